@@ -1,0 +1,8 @@
+import pytest
+
+from tests.feeds.listening import Recorder
+
+
+@pytest.fixture
+def heard():
+    return Recorder()
