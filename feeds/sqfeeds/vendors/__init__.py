@@ -1,0 +1,23 @@
+"""The market-data vendors. A new one is a module beside `alpaca` and an entry here."""
+
+from collections.abc import Mapping
+from typing import Final
+
+from sqfeeds.vendors.credentials import Credentials
+from sqfeeds.vendors.vendor import Vendor
+
+VENDORS: Final[Mapping[str, Vendor]] = {
+    vendor.name: vendor
+    for vendor in [
+        Vendor(
+            name="alpaca",
+            title="Alpaca",
+            key_variables=("APCA_API_KEY_ID", "ALPACA_API_KEY"),
+            secret_variables=("APCA_API_SECRET_KEY", "ALPACA_SECRET_KEY"),
+            key_help="Sign up for free at https://app.alpaca.markets and generate API keys on the paper account's "
+            "home page. The secret is shown only once.",
+        ),
+    ]
+}
+
+__all__ = ["VENDORS", "Credentials", "Vendor"]

@@ -1,0 +1,30 @@
+"""A vendor's key, kept out of anything that is printed."""
+
+from dataclasses import dataclass
+
+_SHORTEST_HINTED = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    key: str
+    secret: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", self.key.strip())
+        object.__setattr__(self, "secret", (self.secret or "").strip() or None)
+
+    def __repr__(self) -> str:
+        return "Credentials(…)"
+
+    @property
+    def hint(self) -> str:
+        """Enough of the key to tell it from another."""
+        return f"{self.key[:2]}…{self.key[-2:]}" if len(self.key) >= _SHORTEST_HINTED else "…"
+
+    def quote(self, foreign: object) -> str:
+        """Return a vendor's or a library's words as one short line, without the key or the secret."""
+        text = str(foreign)
+        for hidden in sorted(filter(None, (self.key, self.secret)), key=len, reverse=True):
+            text = text.replace(hidden, "…")
+        return " ".join(text.split())[:200].rstrip(".")
