@@ -1,13 +1,14 @@
 """Bars from a file.
 
-Reading has three steps, so that a new format or spelling touches only one: the file becomes a `_Table` of text cells,
-each column of cells becomes numbers, and the numbers become `Bars`. polars is imported late because it is slow to load.
+Reading has three steps, so that a new format or spelling touches only one: the file becomes a `_Table` of cells, each
+column of cells becomes numbers, and the numbers become `Bars`. polars is imported late because it is slow to load.
 """
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -25,7 +26,7 @@ from sqfeeds.symbols import is_crypto, normal_symbol
 from sqfeeds.times import DAY_MS, LAST_MS, SECOND_MS
 
 if TYPE_CHECKING:
-    from polars import DataFrame, Series
+    from polars import DataFrame, DataType, Series
 
 _TimeReader = Callable[["Series"], "Series"]
 
@@ -36,8 +37,11 @@ _HEADINGS = {
     "volume": ("volume",),
 }
 _LIKE_VOLUME = re.compile(r"volume|(?<![a-z])vol(?![a-z])|^v$")
-_ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%SZ", "%+", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
-_LOCAL_FORMATS = ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
+_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S%.f")
+_DATE_TIMES = [f"%Y-%m-%d{gap}{clock}" for clock in _CLOCKS for gap in "T "]
+_LOCAL_FORMATS = [*_DATE_TIMES, "%Y-%m-%d"]
+_ZONED_FORMATS = [*(start + zone for zone in ("Z", "+00:00", "%#z") for start in _DATE_TIMES), "%+"]
+_FORMATS = [*_LOCAL_FORMATS, *_ZONED_FORMATS]
 _DIGITS_OF_A_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d\d){0,3}(\.0*)?$"
 _LEAST_EPOCH_MS = 10_000_000_000  # April 1970 in milliseconds, and past 2099 in seconds
 _TIME_ADVICE = "Write times as 2024-01-31T14:30:00Z, as 2024-01-31, or in epoch seconds or milliseconds."
@@ -56,63 +60,77 @@ def read_bars(path: str | PathLike[str], *, symbol: str | None = None) -> Bars:
     try:
         return Bars.from_fixed(times[order], [column[order] for column in prices], _volumes(table)[order])
     except BadBar as bad:
-        place = table.place(range(len(times))[order][bad.index])
+        place, _ = table.locate(range(len(times))[order][bad.index], "time")
         raise Invalid(f"{place}: the bar {bad.cause}. Correct, move or delete that line.", "bad_bar") from None
 
 
 @dataclass(frozen=True)
 class _Table:
-    """Trimmed text under our own column names, with null for an empty cell, and the way back to a row's line."""
+    """Cells under our own column names, as trimmed text or as numbers, with null for an empty one."""
 
     cells: "DataFrame"
-    place: Callable[[int], str]
+    locate: Callable[[int, str], tuple[str, str]]
+    """Gives a cell's file and line, and its text as it stands there."""
 
     def refuse(self, column: str, faults: "Series", problem: str) -> None:
         """Raise for the first row that is marked as a fault."""
         if len(rows := faults.arg_true()):
-            value = self.cells[column][rows[0]] or ""
-            raise Invalid(f"{self.place(rows[0])}: the {column} {value[:40]!r} {problem}", "bad_file")
+            place, text = self.locate(rows[0], column)
+            raise Invalid(f"{place}: the {column} {text[:40]!r} {problem}", "bad_file")
 
 
 def _read_csv(path: Path) -> _Table:
     import polars as pl
 
     text = _read_text(path)
-    header_line, header = next(
-        ((line, cells) for line, cells in _records(path, text) if "".join(cells).strip()), (0, [])
-    )
+    filled = ((line, cells) for line, cells in _records(path, text) if "".join(cells).strip())
+    header_line, header = next(filled, (0, []))
     if not header:
         raise Invalid(f"{path} is empty. Export the bars again, or name another file.", "bad_file")
     # One column more than the header has, to catch a row that a stray comma has shifted.
     positions = {**_positions(header, f"{path}, line {header_line}"), "extra value": len(header)}
-    try:
-        records = pl.read_csv(
-            text.encode(),
-            has_header=False,
-            skip_lines=header_line - 1,
-            schema={f"column_{at}": pl.String for at in range(len(header) + 1)},
-            missing_columns="insert",
-            truncate_ragged_lines=True,
-        )
-    except pl.exceptions.PolarsError:
-        raise _stray_quote(path, text) from None
-    trimmed = {name: pl.nth(at).str.strip_chars() for name, at in positions.items()}
-    cells = (
-        records.select(pl.when(cell != "").then(cell).alias(name) for name, cell in trimmed.items())
-        .with_row_index("record")
-        .slice(1)
-        .filter(pl.any_horizontal(pl.exclude("record").is_not_null()))
-    )
+    numbers = {**dict.fromkeys(_PRICES, _price_type()), "volume": pl.Float64(), "extra value": pl.Float64()}
+    # Parsing numbers on the way in is twice as fast, but gives up at any padding or fault.
+    for types in (numbers, {}):
+        with suppress(pl.exceptions.PolarsError):
+            cells = _csv_cells(text, header_line, positions, types)
+            break
+    else:
+        raise _stray_quote(path, text)
     if cells.is_empty():
         raise Invalid(f"{path} has a header but no bars. Export it again over a longer period.", "bad_file")
 
-    def place(row: int) -> str:
-        lines = (line for line, _ in _records(path, text) if line >= header_line)
-        return f"{path}, line {next(islice(lines, cells['record'][row], None), header_line)}"
+    def locate(row: int, column: str) -> tuple[str, str]:
+        below = (record for record in _records(path, text) if record[0] > header_line)
+        line, texts = next(islice(below, cells["record"][row], None), (header_line, []))
+        return f"{path}, line {line}", dict(enumerate(texts)).get(positions[column], "").strip()
 
-    table = _Table(cells, place)
+    table = _Table(cells, locate)
     table.refuse("extra value", cells["extra value"].is_not_null(), "has no heading. Remove the line's stray comma.")
     return table
+
+
+def _csv_cells(text: str, header_line: int, positions: dict[str, int], types: Mapping[str, "DataType"]) -> "DataFrame":
+    """Return the rows that are not blank, each with its count from the header as `record`."""
+    import polars as pl
+
+    schema: dict[str, DataType] = {f"column_{at}": pl.String() for at in range(max(positions.values()) + 1)}
+    columns = []
+    for name, at in positions.items():
+        schema[f"column_{at}"] = types.get(name, pl.String())
+        cell = pl.col(f"column_{at}")
+        columns.append((cell if name in types else cell.str.strip_chars().replace("", None)).alias(name))
+    records = pl.scan_csv(
+        text.encode(),
+        has_header=False,
+        skip_lines=header_line - 1,
+        skip_rows_after_header=1,
+        schema=schema,
+        missing_columns="insert",
+        truncate_ragged_lines=True,
+    )
+    cells = records.select(columns).with_row_index("record").collect()
+    return cells.filter(pl.any_horizontal(pl.exclude("record").is_not_null())) if cells["time"].has_nulls() else cells
 
 
 def _read_text(path: Path) -> str:
@@ -171,48 +189,77 @@ def _positions(header: list[str], place: str) -> dict[str, int]:
 
 def _times(table: _Table, zone: str) -> Ints:
     texts = table.cells["time"]
-    if texts.str.contains(_DIGITS_OF_A_DATE).all():
+    if all(part.str.contains(_DIGITS_OF_A_DATE).all() for part in (texts.head(100), texts)):
         table.refuse("time", texts.is_not_null(), f"could be a date or an epoch time. {_TIME_ADVICE}")
-    texts = texts.str.replace(" ", "T", literal=True)
-    zoned: list[_TimeReader] = [_epoch_ms, *(partial(_formatted_ms, spelling) for spelling in _ZONED_FORMATS)]
-    local: list[_TimeReader] = [partial(_formatted_ms, spelling) for spelling in _LOCAL_FORMATS]
-    times = texts.clear(len(texts)).cast(int)
-    wall_times = times.clone()
-    # A reader that fails is slow, and most files keep to one spelling, so the first row's goes first.
-    for read in sorted([*zoned, *local], key=lambda read: read(texts.head(1)).has_nulls()):
-        if len(unread := (times.is_null() & wall_times.is_null()).arg_true()):
-            (wall_times if read in local else times).scatter(unread, read(texts.gather(unread)))
-    in_range = times.zip_with(times.is_not_null(), wall_times).is_between(_LEAST_EPOCH_MS, LAST_MS, closed="left")
-    table.refuse("time", ~in_range.fill_null(False), f"is not a time from 1970 to 2099. {_TIME_ADVICE}")
-    times = times.zip_with(times.is_not_null(), _utc_ms(wall_times, zone))
-    table.refuse("time", times.is_null(), f"falls in a clock change in {zone}. Add its offset, such as -05:00.")
+    times, local = _read_times(texts)
+    in_range = times.is_between(_LEAST_EPOCH_MS, LAST_MS, closed="left").fill_null(False)
+    table.refuse("time", ~in_range, f"is not a time from 1970 to 2099. {_TIME_ADVICE}")
+    # Where every time is midnight they are dates, which belong to no zone.
+    if zone != "UTC" and (times.filter(local) % DAY_MS != 0).any():
+        times = _utc_ms(times, zone).zip_with(local, times)
+        table.refuse("time", times.is_null(), f"falls in a clock change in {zone}. Add its offset, such as -05:00.")
     return times.to_numpy()
 
 
-def _epoch_ms(texts: "Series") -> "Series":
-    # Plain digits only: a spreadsheet's 1.70671E+12 has lost its minutes.
-    numbers = texts.cast(float, strict=False).set(~texts.str.contains(r"^\d{1,13}(\.\d*)?$").fill_null(False), None)
-    return numbers.zip_with(numbers >= _LEAST_EPOCH_MS, numbers * SECOND_MS).round().cast(int)
+def _read_times(texts: "Series") -> tuple["Series", "Series"]:
+    """Return milliseconds from 1970, null where no reader knows the spelling, and which of them have no zone."""
+    readers: list[tuple[_TimeReader, bool]] = [
+        (_whole_epoch_ms, False),
+        *((partial(_formatted_ms, spelling), spelling in _LOCAL_FORMATS) for spelling in _FORMATS),
+        (_fractional_epoch_ms, False),
+    ]
+    # A reader is slow to fail on a whole column, so the first unread row chooses the next one.
+    times = texts.clear(len(texts)).cast(int)
+    local = times.is_not_null()
+    while (row := times.is_null().arg_max()) is not None and times[row] is None:
+        found = next((reader for reader in readers if not reader[0](texts.slice(row, 1)).has_nulls()), None)
+        if found is None:
+            break
+        readers.remove(found)
+        read, zoneless = found
+        more = read(texts)
+        local |= times.is_null() & more.is_not_null() & zoneless
+        times = times.fill_null(more)
+    return times, local
+
+
+def _whole_epoch_ms(texts: "Series") -> "Series":
+    return _epoch_ms(texts.cast(int, strict=False))
+
+
+def _fractional_epoch_ms(texts: "Series") -> "Series":
+    # No exponents: a spreadsheet's 1.70671E+12 has lost its minutes.
+    return _epoch_ms(texts.str.extract(r"^(\d{1,13}\.\d*)$").cast(float)).round().cast(int)
+
+
+def _epoch_ms(numbers: "Series") -> "Series":
+    return numbers.zip_with(numbers >= _LEAST_EPOCH_MS, numbers.clip(0) * SECOND_MS)
 
 
 def _formatted_ms(spelling: str, texts: "Series") -> "Series":
-    return texts.str.to_datetime(spelling, time_unit="ms", strict=False, cache=False).cast(int)
+    import polars as pl
+
+    # As a query, which uses every core.
+    times = pl.first().str.to_datetime(spelling, time_unit="ms", strict=False, cache=False).cast(int)
+    return texts.to_frame().lazy().select(times).collect(engine="streaming").to_series()
 
 
 def _utc_ms(wall_times: "Series", zone: str) -> "Series":
     import polars as pl
 
-    if zone == "UTC" or (wall_times % DAY_MS == 0).all():
-        return wall_times
     return (
         wall_times.cast(pl.Datetime("ms")).dt.replace_time_zone(zone, ambiguous="null", non_existent="null").cast(int)
     )
 
 
-def _prices(table: _Table, name: str) -> Ints:
+def _price_type() -> "DataType":
     import polars as pl
 
-    prices = table.cells[name].cast(pl.Decimal(18, DECIMALS), strict=False).to_physical().cast(int)
+    return pl.Decimal(18, DECIMALS)
+
+
+def _prices(table: _Table, name: str) -> Ints:
+    prices = table.cells[name].cast(_price_type(), strict=False).to_physical().cast(int)
     table.refuse(
         name,
         ~prices.is_between(1, MAX_PRICE * ONE).fill_null(False),
