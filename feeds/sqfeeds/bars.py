@@ -167,4 +167,7 @@ def _apparent_size(steps: Ints) -> int | None:
     # A low quantile rather than the least step, so that one stray stamp does not set the size of a whole file.
     rank = steps.size // 20
     step = int(np.partition(steps, rank)[rank])
-    return DAY_MS if _SHORTEST_DAY_MS <= step < 5 * DAY_MS else step
+    if _SHORTEST_DAY_MS <= step < 5 * DAY_MS:
+        return DAY_MS
+    fits = np.count_nonzero(steps % step == 0) >= 0.75 * steps.size
+    return step if fits or step > DAY_MS else int(np.gcd.reduce(steps))

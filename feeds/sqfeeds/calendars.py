@@ -1,5 +1,6 @@
 """When a market is open: always for crypto, and NYSE hours for stocks."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -148,6 +149,5 @@ def _nyse_exceptions(year: int) -> tuple[frozenset[date], frozenset[date]]:
     """Return a year's holidays and its half days."""
     from holidays.financial.ny_stock_exchange import NewYorkStockExchange
 
-    return frozenset(NewYorkStockExchange(years=year)), frozenset(
-        NewYorkStockExchange(years=year, categories="half_day")
-    )
+    exchange: Callable[..., Iterable[date]] = NewYorkStockExchange
+    return frozenset(exchange(years=year)), frozenset(exchange(years=year, categories="half_day"))

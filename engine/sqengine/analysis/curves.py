@@ -1,0 +1,45 @@
+"""Equity over time: by day for statistics, and thinned for charts."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sqengine.wire.replies import EquityPoint
+from sqfeeds.bars import Ints
+from sqfeeds.calendars import Calendar
+from sqfeeds.fixed import to_decimal
+from sqfeeds.times import DAY_MS
+
+
+class Curve(NamedTuple):
+    """Equity and price at the closes of some bars, each under its bar's time."""
+
+    time_ms: Ints
+    equity: Ints
+    close: Ints
+
+    def daily_equity(self, calendar: Calendar) -> Ints:
+        """Return the last equity of each day that has a bar."""
+        if not len(self.time_ms):
+            return self.equity
+        days = np.arange(calendar.day_of(self.time_ms[0]), calendar.day_of(self.time_ms[-1]) + 1)
+        ends = self.time_ms.searchsorted((days + 1) * DAY_MS + calendar.day_shift_ms)
+        return self.equity[ends[np.diff(ends, prepend=0) > 0] - 1]
+
+    def points(self, most: int, capital: int, first_open: int) -> list[EquityPoint]:
+        """Return at most this many points, keeping the ends and each stretch's high and low."""
+        count = len(self.time_ms)
+        kept = set(range(count)) if count <= most else {0, count - 1}
+        if count > most:
+            edges = np.linspace(0, count, (most - 2) // 2 + 1).astype(int).tolist()
+            for start, end in pairwise(edges):
+                kept |= {start + int(self.equity[start:end].argmin()), start + int(self.equity[start:end].argmax())}
+        return [
+            EquityPoint(
+                time_ms=int(self.time_ms[index]),
+                equity=to_decimal(self.equity[index]),
+                buy_and_hold=to_decimal(capital * int(self.close[index]) // first_open),
+            )
+            for index in sorted(kept)
+        ]

@@ -1,0 +1,68 @@
+"""Edges and logic, shared by the market's columns and the position's own triggers.
+
+Truth has three values, so that a trigger that is warming up holds neither way, even under `not`.
+"""
+
+from enum import IntEnum, auto
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqengine.kernel.jit import Pass, compilable
+from sqengine.kernel.records import Record
+from sqfeeds.bars import Floats
+
+Truths = NDArray[np.int8]
+
+FALSE: Final = 0
+UNKNOWN: Final = 1
+TRUE: Final = 2
+
+# Where a value stands against another. A position's figures stand on neither side while it is flat.
+WARMING: Final = 0
+NEITHER: Final = 1
+ABOVE: Final = 2
+BELOW: Final = 3
+
+_EQUAL_WITHIN = 1e-9
+
+
+class Edge(IntEnum):
+    IS_ABOVE = 0
+    IS_BELOW = auto()
+    CROSSES_ABOVE = auto()
+    CROSSES_BELOW = auto()
+
+
+class Standing(Record):
+    side: int
+
+
+@compilable
+def side_of(left: float, right: float) -> int:
+    if left != left or right != right:
+        return WARMING
+    return ABOVE if left >= right - _EQUAL_WITHIN * abs(left) else BELOW
+
+
+@compilable
+def on_edge(edge: int, previous: int, side: int) -> int:
+    # Bitwise, since a branch here would keep the column pass from being vectorised.
+    wanted = ABOVE if (edge == Edge.IS_ABOVE) | (edge == Edge.CROSSES_ABOVE) else BELOW
+    needs_cross = (edge == Edge.CROSSES_ABOVE) | (edge == Edge.CROSSES_BELOW)
+    crossed = (previous != wanted) & (previous != WARMING)
+    holds = (side == wanted) & (crossed | (not needs_cross))
+    return UNKNOWN if side == WARMING else TRUE if holds else FALSE
+
+
+@Pass
+def compare(standing: Standing, left: Floats, right: Floats, edge: int, sides: Truths, truths: Truths) -> None:
+    """Write a comparison's truth on each decision bar. `sides` is scratch space, one longer than the rest."""
+    count = len(truths)
+    sides[0] = standing.side
+    for index in range(count):
+        sides[index + 1] = side_of(left[index], right[index])
+    for index in range(count):
+        truths[index] = on_edge(edge, int(sides[index]), int(sides[index + 1]))
+    standing.side = sides[count]

@@ -1,0 +1,127 @@
+"""Opening and closing lots: the only code that moves cash."""
+
+from sqengine.kernel.codes import LOW_LIQUIDITY, SIZE_REDUCED, Arrival, Cause, ExitType, Kind
+from sqengine.kernel.exits import set_stop, stop_distance, stop_level, target_level
+from sqengine.kernel.jit import compilable
+from sqengine.kernel.money import MAX_QTY, MAX_VALUE, buying_power, cash_flow, equity_at, fee_on, worth
+from sqengine.kernel.orders import reject
+from sqengine.kernel.recording import record, record_figures
+from sqengine.kernel.sizing import affordable, asked_qty, can_shrink, is_risk_size
+from sqengine.kernel.state import Candle, Desk, Order, Row
+
+_LIQUID_SHARE = 0.1
+
+
+@compilable
+def enter(desk: Desk, order: Order, bar: Candle, mark: int, price: int, closed: int, arrival: Arrival) -> bool:
+    """Open a lot for the order, less the quantity that it has just closed, or record why not."""
+    account = desk.account
+    stop = stop_level(order.stop_type, order.stop_value, order.atr, order.side, price)
+    risk_distance = stop_distance(order.side, price, stop)
+    if risk_distance <= 0 and (is_risk_size(order) or order.target_type == ExitType.RR):
+        reject(desk, order, Cause.BAD_STOP_DISTANCE, price, stop)
+        return False
+    asked = asked_qty(desk, order, mark, price, risk_distance) - closed
+    qty = _payable_qty(desk, order, asked, mark, price)
+    if qty == 0:
+        return False
+    held = abs(account.position) + qty
+    value = worth(account, max(bar.high, price), held, True)
+    if held > MAX_QTY or max(value, equity_at(account, mark)) > MAX_VALUE:
+        reject(desk, order, Cause.VALUE_LIMIT, value, MAX_VALUE)
+        return False
+
+    if account.position == 0:
+        account.positions_opened += 1
+    lot = desk.lots[account.lot_count]
+    account.lot_count += 1
+    account.last_lot_id += 1
+    lot.id = account.last_lot_id
+    lot.order_id = order.id
+    lot.side = order.side
+    lot.qty = qty
+    lot.entry_price = price
+    lot.entry_ms = account.now_ms
+    lot.entry_cash = cash_flow(desk.terms, account, order.side, price, qty)
+    lot.arrival = arrival
+    lot.decisions_before = account.decisions
+    lot.risk_distance = 0
+    set_stop(lot, order.stop_type, order.stop_value, order.atr)
+    lot.target = target_level(order.target_type, order.target_value, order.atr, order.side, price, risk_distance)
+
+    row = _book_fill(desk, order.side, qty, price, bar.volume, Cause.NONE)
+    row.order_id = order.id
+    row.rule = order.rule
+    row.lot_id = lot.id
+    record_figures(row, lot.stop, lot.target)
+    if qty < asked:
+        row.flags |= SIZE_REDUCED
+    return True
+
+
+@compilable
+def close_lots(desk: Desk, first: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
+    """Close `qty` in one fill, oldest lot first from index `first`, and record a trade for each lot."""
+    terms, account = desk.terms, desk.account
+    side = 1 if account.position > 0 else -1
+    exit_cash = cash_flow(terms, account, -side, price, qty)
+    row = _book_fill(desk, -side, qty, price, volume, reason)
+    for index in range(first, account.lot_count):
+        lot = desk.lots[index]
+        part = min(lot.qty, qty)
+        if part == 0:
+            continue
+        # The last part of a lot or of a fill takes what rounding left, so trades add up to the cash exactly.
+        paid = lot.entry_cash if part == lot.qty else cash_flow(terms, account, side, lot.entry_price, part)
+        received = exit_cash if part == qty else cash_flow(terms, account, -side, price, part)
+        lot.qty -= part
+        lot.entry_cash -= paid
+        qty -= part
+        exit_cash -= received
+
+        trade = desk.trades[desk.output.trades]
+        desk.output.trades += 1
+        trade.row = desk.output.rows - 1
+        trade.lot_id = lot.id
+        trade.qty = part
+        trade.entry_ms = lot.entry_ms
+        trade.entry_price = lot.entry_price
+        trade.pnl = paid + received
+        trade.risk = worth(account, lot.risk_distance, part, True)
+        if qty == 0:
+            break
+    return row
+
+
+@compilable
+def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) -> int:
+    """Return what buying power allows of the quantity asked, or 0 after recording a rejection."""
+    account = desk.account
+    power = buying_power(account, mark)
+    qty = min(asked, affordable(desk, power, price))
+    least_value = max(equity_at(account, mark), 0) // 10_000 if can_shrink(order) else 0
+    value = worth(account, price, qty, False)
+    too_small = qty == 0 or value < least_value
+    if qty < asked and (too_small or qty < asked // 100 or not can_shrink(order)):
+        needed = worth(account, price, asked, True) + fee_on(desk.terms, account, price, asked)
+        reject(desk, order, Cause.INSUFFICIENT_BUYING_POWER, needed, power)
+        return 0
+    if too_small:
+        reject(desk, order, Cause.TOO_SMALL, value, max(least_value, worth(account, price, account.qty_step, True)))
+        return 0
+    return qty
+
+
+@compilable
+def _book_fill(desk: Desk, side: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
+    account = desk.account
+    account.cash += cash_flow(desk.terms, account, side, price, qty)
+    account.position += side * qty
+    row = record(desk, Kind.FILL, reason)
+    row.side = side
+    row.qty = qty
+    row.price = price
+    row.fee = fee_on(desk.terms, account, price, qty)
+    if desk.terms.whole_volume and volume > 0 and qty > _LIQUID_SHARE * volume * account.qty_scale:
+        row.flags = LOW_LIQUIDITY
+    return row

@@ -1,0 +1,69 @@
+"""The nearest things that could happen, so that the loop enters the matching code only when one may."""
+
+from sqengine.kernel.codes import NEVER, OrderType
+from sqengine.kernel.exits import is_trailing
+from sqengine.kernel.guards import equity_floor, highest_safe_price
+from sqengine.kernel.jit import compilable
+from sqengine.kernel.orders import order_level
+from sqengine.kernel.state import Desk, Gate
+from sqfeeds.times import DAY_MS
+
+
+@compilable
+def reset_gate(desk: Desk) -> None:
+    """Drop closed lots and ended orders from their tables, and set the gate by those that are left."""
+    gate = desk.gate
+    gate.low = 0
+    gate.high = highest_safe_price(desk) + 1
+    gate.day_end_ms = (desk.account.day + 1) * DAY_MS + desk.terms.day_shift_ms
+    gate.due_ms = NEVER
+    gate.equity_floor = equity_floor(desk)
+    _watch_lots(desk)
+    _watch_orders(desk)
+
+
+@compilable
+def _watch_lots(desk: Desk) -> None:
+    account, gate = desk.account, desk.gate
+    gate.trailing = False
+    kept = 0
+    cost = 0.0
+    for index in range(account.lot_count):
+        lot = desk.lots[index]
+        if lot.qty == 0:
+            continue
+        _watch(gate, lot.stop, -lot.side)
+        _watch(gate, lot.target, lot.side)
+        gate.trailing = gate.trailing or is_trailing(lot)
+        cost += float(lot.entry_price) * lot.qty
+        if kept != index:
+            desk.lots[kept] = lot
+        kept += 1
+    account.lot_count = kept
+    gate.mean_entry = cost / max(abs(account.position), 1)
+
+
+@compilable
+def _watch_orders(desk: Desk) -> None:
+    gate = desk.gate
+    kept = 0
+    for index in range(desk.account.order_count):
+        order = desk.orders[index]
+        if order.id == 0:
+            continue
+        level, direction = order_level(order)
+        _watch(gate, level, direction)
+        due_ms = order.active_ms if order.type == OrderType.MARKET else NEVER
+        gate.due_ms = min(gate.due_ms, due_ms, order.expires_ms - desk.terms.bar_size_ms)
+        if kept != index:
+            desk.orders[kept] = order
+        kept += 1
+    desk.account.order_count = kept
+
+
+@compilable
+def _watch(gate: Gate, level: int, direction: int) -> None:
+    if direction < 0:
+        gate.low = max(gate.low, level)
+    elif level != 0:
+        gate.high = min(gate.high, level)

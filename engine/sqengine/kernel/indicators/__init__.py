@@ -1,0 +1,1 @@
+"""Indicators over decision bars. Each keeps its state between blocks, and is NaN while it warms up."""

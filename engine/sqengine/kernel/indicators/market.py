@@ -1,0 +1,77 @@
+"""One block of decision bars as indicators see it, and what they remember between blocks."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from sqengine.kernel.periods import Candles
+from sqengine.kernel.records import Record
+from sqfeeds.bars import Floats
+from sqfeeds.fixed import ONE
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Memory(Generic[R]):
+    state: R
+    window: Floats
+
+
+class Memories:
+    """Every indicator's state, by name."""
+
+    def __init__(self, saved: Mapping[str, Any] | None = None) -> None:
+        self._unclaimed = dict(saved or {})
+        self._memories: dict[str, Memory[Any]] = {}
+
+    def get(self, name: str, kind: type[R], window: int = 0) -> Memory[R]:
+        memory = self._memories.get(name)
+        if memory is None:
+            memory = self._memories[name] = Memory(kind.new(), np.zeros(window))
+            if saved := self._unclaimed.pop(name, None):
+                memory.state.load(saved)
+                memory.window[:] = saved["window"]
+        return memory
+
+    def saved(self) -> dict[str, Any]:
+        live = {name: {**each.state.saved(), "window": each.window.tolist()} for name, each in self._memories.items()}
+        return self._unclaimed | live
+
+
+class Market:
+    def __init__(self, candles: Candles, memories: Memories) -> None:
+        self.candles = candles
+        self.memories = memories
+        self.count = len(candles.close)
+        self._columns: dict[str, Floats] = {}
+
+    @cached_property
+    def high(self) -> Floats:
+        return self.candles.high / ONE
+
+    @cached_property
+    def low(self) -> Floats:
+        return self.candles.low / ONE
+
+    @cached_property
+    def close(self) -> Floats:
+        return self.candles.close / ONE
+
+    @property
+    def volume(self) -> Floats:
+        return self.candles.volume
+
+    def constant(self, value: float) -> Floats:
+        return np.full(self.count, value)
+
+    def column(self, name: str, kind: type[R], fill: Callable[[Memory[R], Floats], None], window: int = 0) -> Floats:
+        """Return an indicator's values on this block, advancing it only once however many triggers read it."""
+        values = self._columns.get(name)
+        if values is None:
+            values = self._columns[name] = np.empty(self.count)
+            fill(self.memories.get(name, kind, window), values)
+        return values

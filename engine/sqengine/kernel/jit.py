@@ -1,0 +1,125 @@
+"""Run the kernel's one source either as plain Python or compiled by numba."""
+
+import hashlib
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from platformdirs import user_cache_path
+
+from sqfeeds.errors import Invalid
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Each is about the number of bars that plain Python runs in the time that the step would take.
+_BARS_WORTH_LOADING = 15_000
+_BARS_WORTH_COMPILING = 400_000
+
+# Reference counting took most of the account loop's time, and code that allocates nothing needs none.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+_log = logging.getLogger(__name__)
+_unregistered: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
+_build_lock = threading.Lock()
+_compiled = False
+_forced = False
+_bars_expected = 0
+
+
+def compilable(function: Callable[P, R]) -> Callable[P, R]:
+    """Let compiled passes call this function, which stays plain Python for everyone else."""
+    _unregistered.append((function, function))
+    return function
+
+
+def compiled_as(stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Like `compilable`, for a function that leans on Python's unbounded integers."""
+
+    def register(function: Callable[P, R]) -> Callable[P, R]:
+        _unregistered.append((function, stand_in))
+        return function
+
+    return register
+
+
+class Pass(Generic[P, R]):
+    """A loop over a block of bars, entered from Python and compiled on its first compiled use."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self._function = function
+        self._native: Callable[P, R] | None = None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not _compiled:
+            return self._function(*args, **kwargs)
+        if self._native is None:
+            self._native = _build(self._function)
+        return self._native(*args, **kwargs)
+
+
+def expect_bars(count: int) -> None:
+    """Announce work, and switch this process to the compiled kernel once that saves time."""
+    global _compiled, _bars_expected
+    if _forced:
+        return
+    choice = os.environ.get("SQTUI_KERNEL") or "auto"
+    if choice not in ("auto", "compiled", "python"):
+        raise Invalid(f"SQTUI_KERNEL is {choice!r}. Set it to auto, compiled or python.", "bad_setting")
+    if choice != "auto":
+        _compiled = choice == "compiled"
+    elif not _compiled:
+        _bars_expected += count
+        if _bars_expected >= _BARS_WORTH_LOADING:
+            _compiled = _bars_expected >= _BARS_WORTH_COMPILING or is_cached()
+
+
+@contextmanager
+def running(*, compiled: bool) -> Iterator[None]:
+    """Run the kernel one way for a while, whatever the size of the work."""
+    global _compiled, _forced
+    before = _compiled, _forced
+    _compiled, _forced = compiled, True
+    try:
+        yield
+    finally:
+        _compiled, _forced = before
+
+
+def is_cached() -> bool:
+    """Say whether the account loop, which is nearly all of the compile time, is already on disk."""
+    return any(_cache_folder().glob("*/loop.*.nbi"))
+
+
+@cache
+def _cache_folder() -> Path:
+    # numba would miss an edit to a callee in another file, so the folder is named for all the sources.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return user_cache_path("sqtui") / "kernel" / hashlib.sha256(sources).hexdigest()[:16]
+
+
+def _build(function: Callable[P, R]) -> Callable[P, R]:
+    import numba
+    from numba.extending import overload
+
+    with _build_lock:
+        while _unregistered:
+            original, source = _unregistered.pop()
+            overload(original, jit_options=_OPTIONS, strict=False)(_always(source))
+        if function.__module__.endswith(".loop") and not is_cached():
+            _log.warning("Compiling the kernel for large work. This happens once.")
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
+        try:
+            native: Callable[P, R] = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return native
+
+
+def _always(source: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *_: source

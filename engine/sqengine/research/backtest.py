@@ -1,0 +1,118 @@
+"""A strategy run over bars, on the same kernel as live books."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sqengine.analysis.curves import Curve
+from sqengine.analysis.metrics import measure
+from sqengine.strategy.document import Strategy
+from sqengine.strategy.english import render_english
+from sqengine.strategy.findings import checked
+from sqengine.strategy.forms import Costs
+from sqengine.strategy.setup import Setup
+from sqengine.trading.trader import Outcome, Trader
+from sqengine.wire import replies
+from sqfeeds.bars import Bars
+from sqfeeds.errors import Invalid
+from sqfeeds.times import iso, size_ms, size_name
+
+CURVE_POINTS = 1_000
+
+
+@dataclass(frozen=True, repr=False)
+class BacktestResult:
+    strategy: Strategy
+    metrics: replies.Metrics
+    curve: Curve
+    _trader: Trader
+    _outcome: Outcome
+    _ignored_bars: int
+    _warmup_bars: int
+
+    @cached_property
+    def events(self) -> list[replies.Event]:
+        """Everything that happened, oldest first. The bars themselves are left out."""
+        return [replies.Event(seq=seq, **event) for seq, event in enumerate(self._decoded, 1)]
+
+    @cached_property
+    def trades(self) -> list[replies.Trade]:
+        return [replies.Trade(**trade) for event in self._decoded for trade in event.get("trades", ())]
+
+    @cached_property
+    def english(self) -> str:
+        return render_english(self.strategy)
+
+    def reply(self, source: str) -> replies.Backtest:
+        times, trader = self.curve.time_ms, self._trader
+        data = replies.BacktestData(
+            source=source,
+            symbol=self.strategy.symbol,
+            bar_size=size_name(trader.bar_ms),
+            bars=len(times),
+            first_ms=int(times[0]),
+            last_ms=int(times[-1]),
+            warmup_bars=self._warmup_bars,
+            ignored_bars=self._ignored_bars,
+            notes=self._notes(),
+        )
+        equity = self.curve.points(CURVE_POINTS, trader.capital, trader.desk.tally.first_open)
+        return replies.Backtest(
+            metrics=self.metrics, trades=self.trades, equity=equity, english=self.english, data=data
+        )
+
+    @cached_property
+    def _decoded(self) -> list[dict[str, Any]]:
+        return [event for recorded in self._outcome.recorded for event in self._trader.decoder.events(recorded)]
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"{iso(event['time_ms'])[:10]} opened at {event['open']} after a close of {event['previous_close']}. "
+            "If that was a split, use split-adjusted bars."
+            for event in self._decoded
+            if event["kind"] == "possible_split"
+        ]
+        if rejections := [event for event in self._decoded if event["kind"] == "rejection"]:
+            notes.append(f"Entries refused: {len(rejections):,}. The first: {rejections[0]['message']}")
+        needed, seen = self._trader.rulebook.bars_needed, self._trader.account.decisions
+        if seen < needed:
+            notes.append(
+                f"The indicators need {needed} {self.strategy.timeframe} bars and got {seen}. Use more history."
+            )
+        return notes
+
+
+def backtest(
+    strategy: Mapping[str, Any] | Strategy,
+    bars: Bars,
+    *,
+    costs: Mapping[str, Any] | Costs | None = None,
+    warmup: Sequence[Bars] = (),
+    whole_volume: bool = True,
+) -> BacktestResult:
+    """Run a strategy document over bars, leaving its last position open.
+
+    `costs` overrides the document's. `warmup` is earlier history, oldest first, that only the indicators see.
+    `whole_volume` says whether the bars' volume is the whole market's, so that fills can be judged against it.
+    """
+    document = checked(Strategy, dict(strategy) if isinstance(strategy, Mapping) else strategy)
+    if costs:
+        document = document.model_copy(update={"costs": checked(Costs, costs).over(document.costs)})
+    if not isinstance(bars, Bars):
+        raise Invalid("Pass the bars as Bars: see read_bars, Bars.from_frame and Bars.from_arrays.", "bad_bars")
+    bar_ms = bars.size_ms or size_ms(document.timeframe)
+    trader = Trader(Setup.of(document), document, bar_ms, whole_volume=whole_volume, ends_on_halt=True)
+    admitted = trader.calendar.admit(bars, bar_ms)
+    if not len(admitted):
+        raise Invalid(
+            f"None of the {len(bars):,} bars lies in {document.symbol}'s market hours. "
+            "Check the symbol, the dates and the time zone.",
+            "no_bars",
+        )
+    warmup_bars = sum(trader.warm(history.between(0, admitted.time_ms[0])) for history in warmup)
+    outcome = trader.advance(admitted)
+    curve = Curve(outcome.bars.time_ms, outcome.equity, outcome.bars.close)
+    return BacktestResult(
+        document, measure(trader, curve), curve, trader, outcome, len(bars) - len(admitted), warmup_bars
+    )

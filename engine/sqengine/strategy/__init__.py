@@ -1,0 +1,1 @@
+"""The strategy document: its forms, triggers, validation, English and templates."""

@@ -1,0 +1,132 @@
+"""A strategy in plain words, with every fact that affects what it does."""
+
+from decimal import Decimal
+
+from sqengine.strategy.document import AllOf, Condition, Enter, MoveStop, Not, Reduce, Rule, Strategy, parts_of
+from sqengine.strategy.forms import Guards, Size, Stop, Target, exit_amount
+from sqengine.strategy.setup import Setup
+from sqengine.strategy.triggers import IsFlat, Trigger
+from sqfeeds.symbols import is_crypto, quote_currency
+
+_SIZES = {
+    "equity_pct": "with {}% of equity",
+    "cash_pct": "with {}% of buying power",
+    "risk_pct": "so that the stop risks {}% of equity",
+    "risk_amount": "so that the stop risks {} {currency}",
+    "notional": "with {} {currency}",
+    "qty": "with a quantity of {}",
+}
+_EXITS = {
+    "pct": "{}% {way} entry",
+    "by": "{} {way} entry",
+    "atr": "{} × ATR(14) {way} entry",
+    "price": "at {}",
+    "rr": "at {} × the stop's distance",
+    "trail_pct": "trailing {}% behind the best price",
+    "trail_atr": "trailing {} × ATR(14) behind the best price",
+}
+_PLAIN_ACTIONS = {
+    "close": "close the position",
+    "cancel_all": "cancel every resting order",
+    "halt": "close the position and halt the book",
+}
+
+
+def render_english(strategy: Strategy) -> str:
+    """Return one line for the book, one for each rule in the order that they run, and one for the guards."""
+    rules = [_rule(rule, strategy) for rule in strategy.in_running_order()]
+    return "\n".join(filter(None, [_book(strategy), *rules, _guards(strategy.guards)]))
+
+
+def _book(strategy: Strategy) -> str:
+    costs = Setup.of(strategy).full_costs()
+    text = (
+        f"{strategy.name}: trades {strategy.symbol} with {_number(strategy.capital)} "
+        f"{quote_currency(strategy.symbol)}, deciding at the close of each {strategy.timeframe} bar"
+    )
+    if not is_crypto(strategy.symbol):
+        text += " in extended hours" if strategy.extended_hours else " in regular hours"
+    text += f". Costs: {_number(costs.fee_bps)} bp fee, {_number(costs.slippage_bps)} bp slippage."
+    return text + (f" Quantities are in steps of {_number(strategy.qty_step)}." if strategy.qty_step else "")
+
+
+def _rule(rule: Rule, strategy: Strategy) -> str:
+    sentences = [f"When {_condition(rule.when)}, {_action(rule, quote_currency(strategy.symbol))}."]
+    if rule.only_when_flat:
+        sentences.append("Only while flat.")
+    elif _can_add_lots(rule, strategy):
+        sentences.append("Firing again adds to the position.")
+    if rule.cooldown_bars:
+        sentences.append(f"Then wait {_counted(rule.cooldown_bars, 'bar')}.")
+    if rule.max_fires:
+        sentences.append(f"At most {_counted(rule.max_fires, 'time')}.")
+    if rule.then.reason:
+        sentences.append(f"Reason: {rule.then.reason.rstrip('.')}.")
+    return " ".join(sentences)
+
+
+def _can_add_lots(rule: Rule, strategy: Strategy) -> bool:
+    required = parts_of(rule.when) if isinstance(rule.when, AllOf) else [rule.when]
+    needs_flat = any(isinstance(part, IsFlat) for part in required)
+    return (
+        isinstance(rule.then, Enter)
+        and not needs_flat
+        and 1 not in (rule.max_fires, strategy.guards.max_open_positions)
+    )
+
+
+def _condition(condition: Condition, nested: bool = False) -> str:
+    if isinstance(condition, Trigger):
+        return condition.english()
+    parts = [_condition(part, nested=True) for part in parts_of(condition)]
+    if isinstance(condition, Not):
+        text = f"it is not so that {parts[0]}"
+    else:
+        text = (" and " if isinstance(condition, AllOf) else " or ").join(parts)
+    return f"({text})" if nested else text
+
+
+def _action(rule: Rule, currency: str) -> str:
+    action = rule.then
+    if isinstance(action, Reduce):
+        return f"close {_number(action.pct)}% of the position"
+    if isinstance(action, MoveStop):
+        return f"set each lot's stop {_exit(action.stop, 'on the losing side of')}"
+    if not isinstance(action, Enter):
+        return _PLAIN_ACTIONS[action.action]
+    side, losing, winning = ("long", "below", "above") if action.action == "buy" else ("short", "above", "below")
+    parts = [f"go {side} {_size(action.size, currency)}"]
+    if action.stop:
+        parts.append(f"stop {_exit(action.stop, losing)}")
+    if action.target:
+        parts.append(f"target {_exit(action.target, winning)}")
+    return ", ".join(parts)
+
+
+def _size(size: Size, currency: str) -> str:
+    return _SIZES[size.type].format(_number(size.value), currency=currency)
+
+
+def _exit(form: Stop | Target, way: str) -> str:
+    return _EXITS[form.type].format(_number(exit_amount(form)), way=way)
+
+
+def _guards(guards: Guards) -> str:
+    sentences = []
+    if guards.max_drawdown_pct:
+        sentences.append(f"Halt the book at {_number(guards.max_drawdown_pct)}% under its peak equity.")
+    if guards.daily_loss_limit_pct:
+        sentences.append(f"After losing {_number(guards.daily_loss_limit_pct)}% in a day, enter no more that day.")
+    if guards.max_trades_per_day:
+        sentences.append(f"Enter at most {_counted(guards.max_trades_per_day, 'time')} a day.")
+    if guards.max_open_positions:
+        sentences.append(f"Hold at most {_counted(guards.max_open_positions, 'lot')}.")
+    return " ".join(sentences)
+
+
+def _number(value: Decimal) -> str:
+    return f"{value.normalize():,f}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

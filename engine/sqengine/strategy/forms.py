@@ -1,0 +1,145 @@
+"""The parts that strategies and direct orders share: numbers, sizes, exits, costs and guards."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic_core import PydanticCustomError
+
+from sqfeeds.fixed import MAX_PRICE, plain
+from sqfeeds.symbols import normal_symbol
+from sqfeeds.times import size_ms, size_name
+
+SMALLEST = Decimal("0.00000001")
+MAX_CAPITAL = 1_000_000_000
+
+Number = Annotated[Decimal, PlainSerializer(plain, return_type=str, when_used="json")]
+Price = Annotated[Number, Field(ge=SMALLEST, le=MAX_PRICE)]
+Capital = Annotated[Number, Field(ge=1, le=MAX_CAPITAL)]
+Quantity = Annotated[Number, Field(ge=SMALLEST, le=10**18)]
+Step = Annotated[Number, Field(ge=SMALLEST, le=10**10, decimal_places=8)]
+Percent = Annotated[Number, Field(ge=SMALLEST, le=100)]
+Multiple = Annotated[Number, Field(ge=SMALLEST, le=1000)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Symbol = Annotated[str, AfterValidator(normal_symbol)]
+Timeframe = Annotated[str, AfterValidator(lambda name: size_name(size_ms(name)))]
+Name = Annotated[str, Field(min_length=1, max_length=120)]
+
+
+class UnknownField(NamedTuple):
+    """Stands in for the value of a field that a form lacks, so that its error can name the nearest real one."""
+
+    known: tuple[str, ...]
+
+
+class Form(BaseModel):
+    """Input from a person or an agent. An unknown field is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mark_unknown_fields(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
+            return data
+        known = tuple(field.alias or name for name, field in cls.model_fields.items())
+        return {name: value if name in known else UnknownField(known) for name, value in data.items()}
+
+
+def problem(code: str, message: str, field: str = "") -> PydanticCustomError:
+    """Return an error for a validator to raise about one field of its form."""
+    return PydanticCustomError("form", "{message}", {"message": message, "code": code, "field": field})
+
+
+class ShareSize(Form):
+    """A percentage: of equity, of buying power, or of equity put at risk by the stop."""
+
+    type: Literal["equity_pct", "cash_pct", "risk_pct"]
+    value: Percent
+
+
+class AmountSize(Form):
+    """A sum of money: the order's value, or what its stop puts at risk."""
+
+    type: Literal["notional", "risk_amount"]
+    value: Annotated[Number, Field(ge=SMALLEST, le=10 * MAX_CAPITAL)]
+
+
+class QtySize(Form):
+    type: Literal["qty"]
+    value: Quantity
+
+
+Size = Annotated[ShareSize | AmountSize | QtySize, Field(discriminator="type")]
+
+
+class PercentStop(Form):
+    type: Literal["pct", "trail_pct"]
+    value: Annotated[Number, Field(ge=SMALLEST, lt=100)]
+
+
+class PercentTarget(Form):
+    type: Literal["pct"]
+    value: Annotated[Number, Field(ge=SMALLEST, le=100_000)]
+
+
+class PriceExit(Form):
+    """An exit at a price, or `by` a distance from the entry."""
+
+    type: Literal["price", "by"]
+    value: Price
+
+
+class MultipleStop(Form):
+    """A multiple of ATR(14)."""
+
+    type: Literal["atr", "trail_atr"]
+    multiple: Multiple
+
+
+class MultipleTarget(Form):
+    """A multiple of ATR(14), or (`rr`) of the stop's distance."""
+
+    type: Literal["atr", "rr"]
+    multiple: Multiple
+
+
+Stop = Annotated[PercentStop | PriceExit | MultipleStop, Field(discriminator="type")]
+Target = Annotated[PercentTarget | PriceExit | MultipleTarget, Field(discriminator="type")]
+
+
+def exit_amount(form: Stop | Target) -> Decimal:
+    return form.multiple if isinstance(form, MultipleStop | MultipleTarget) else form.value
+
+
+def uses_atr(*exits: Stop | Target | None) -> bool:
+    return any(form is not None and form.type.endswith("atr") for form in exits)
+
+
+def require_stop(size: Size | None, stop: Stop | None, target: Target | None, field: str) -> None:
+    """Refuse a size or a target that is measured by a stop which is not there."""
+    if stop is None and size is not None and size.type.startswith("risk"):
+        raise problem(
+            "needs_stop", f"A {size.type} size is measured by the stop. Add {field}, or use another size.", field
+        )
+    if stop is None and target is not None and target.type == "rr":
+        raise problem("needs_stop", f"An rr target is measured by the stop. Add {field}, or use another target.", field)
+
+
+class Costs(Form):
+    """In basis points. Left out, the fee is 10 for crypto and 0 for stocks, and slippage is 2."""
+
+    fee_bps: Annotated[Number, Field(ge=0, le=1000)] | None = None
+    slippage_bps: Annotated[Number, Field(ge=0, le=1000)] | None = None
+
+    def over(self, other: "Costs") -> "Costs":
+        return other.model_copy(update={name: value for name, value in self if value is not None})
+
+
+class Guards(Form):
+    """Circuit breakers. They block entries or halt the book, and never block an exit."""
+
+    max_drawdown_pct: Percent | None = None
+    daily_loss_limit_pct: Percent | None = None
+    max_trades_per_day: Count | None = None
+    max_open_positions: Count | None = None

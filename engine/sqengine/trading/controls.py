@@ -1,0 +1,98 @@
+"""Commands that act between two bars: cancel, change exits, pause, resume, flatten and stop."""
+
+from sqengine.kernel.codes import NO_RULE, Cause, State
+from sqengine.kernel.exits import record_exits, set_stop, stop_distance, target_level
+from sqengine.kernel.guards import change_state, close_at_last_close
+from sqengine.kernel.loop import note_equity
+from sqengine.kernel.orders import cancel, cancel_spent_exits
+from sqengine.kernel.orders import flatten as cancel_and_close
+from sqengine.kernel.state import Lot, Order
+from sqengine.trading.direct import Rejected
+from sqengine.trading.encoding import exit_fields, lot_name, order_name
+from sqengine.trading.events import Event
+from sqengine.trading.trader import Trader
+from sqengine.wire.requests import ExitsRequest
+from sqfeeds.errors import NotFound
+
+
+def find_order(trader: Trader, order_id: str) -> Order:
+    for order in trader.orders():
+        if order_name(order.id) == order_id:
+            return order
+    raise NotFound(
+        f"No order {order_id[:40]!r} is resting. It may have filled: see the book's events.", "unknown_order"
+    )
+
+
+def find_lot(trader: Trader, lot_id: str) -> Lot:
+    for lot in trader.lots():
+        if lot_name(lot.id) == lot_id:
+            return lot
+    raise NotFound(f"No lot {lot_id[:40]!r} is open. It may have closed: see the book's positions.", "unknown_lot")
+
+
+def cancel_order(trader: Trader, order_id: str) -> list[Event]:
+    desk = trader.make_room()
+    cancel(desk, find_order(trader, order_id), Cause.REQUESTED)
+    cancel_spent_exits(desk)
+    return trader.finish_command()
+
+
+def with_exits(lot: Lot, request: ExitsRequest, atr: float) -> Lot:
+    """Return a copy of a lot with new exits, measured from its entry."""
+    changed = Lot.new()
+    changed.load(lot.saved())
+    if "stop_loss" in request.model_fields_set:
+        set_stop(changed, *exit_fields(request.stop_loss), atr)
+    if "take_profit" in request.model_fields_set:
+        risk = stop_distance(lot.side, lot.entry_price, changed.stop)
+        if request.take_profit and request.take_profit.type == "rr" and risk <= 0:
+            message = "An rr target needs a stop on the losing side of the entry. Use a pct, by or price target."
+            raise Rejected(message, "bad_stop_distance")
+        changed.target = target_level(*exit_fields(request.take_profit), atr, lot.side, lot.entry_price, risk)
+    return changed
+
+
+def change_exits(trader: Trader, lot_id: str, request: ExitsRequest, atr: float) -> list[Event]:
+    desk = trader.make_room()
+    lot = find_lot(trader, lot_id)
+    lot.load(with_exits(lot, request, atr).saved())
+    record_exits(desk, lot, Cause.REQUESTED, NO_RULE)
+    return trader.finish_command()
+
+
+def pause(trader: Trader) -> list[Event]:
+    if trader.account.state == State.RUNNING:
+        change_state(trader.make_room(), State.PAUSED, Cause.REQUESTED)
+    return trader.finish_command()
+
+
+def resume(trader: Trader) -> list[Event]:
+    account = trader.account
+    was_halted = account.state == State.HALTED
+    if was_halted or account.state == State.PAUSED:
+        row = change_state(trader.make_room(), State.RUNNING, Cause.REQUESTED)
+        if was_halted:
+            row.bound = account.peak = account.equity
+            account.halt_cause = Cause.NONE
+            account.settled = False
+    return trader.finish_command()
+
+
+def flatten(trader: Trader) -> list[Event]:
+    """Cancel every order, close the position at the next open, and pause."""
+    if trader.account.state != State.HALTED:
+        cancel_and_close(trader.make_room(), Cause.REQUESTED, Cause.ORDER)
+    return pause(trader)
+
+
+def stop(trader: Trader, *, at_last_close: bool) -> list[Event]:
+    desk, account = trader.make_room(), trader.account
+    change_state(desk, State.STOPPED, Cause.REQUESTED)
+    cancel_and_close(desk, Cause.STOPPED, Cause.STOPPED)
+    if at_last_close and account.position != 0:
+        close_at_last_close(desk)
+        account.equity = account.cash
+        note_equity(desk.tally, account.equity)
+    account.settled = account.position == 0
+    return trader.finish_command()

@@ -1,0 +1,160 @@
+"""Orders from an agent or a person: what one means for the position, and whether it may be placed."""
+
+import math
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqengine.kernel.codes import LONG, NEVER, SHORT, Cause, ExitType, Intent, OrderType, SizeType, State
+from sqengine.kernel.exits import stop_distance, stop_level
+from sqengine.kernel.guards import MAX_LOTS, placing_block
+from sqengine.kernel.money import HUNDRED_PCT, MAX_QTY
+from sqengine.kernel.orders import place
+from sqengine.kernel.sizing import asked_qty, is_risk_size
+from sqengine.kernel.state import Order
+from sqengine.strategy.forms import QtySize, Stop, Target, uses_atr
+from sqengine.trading.encoding import describe_order, market_order, position_word, word
+from sqengine.trading.events import Event
+from sqengine.trading.messages import rejection_figures, rejection_message
+from sqengine.trading.rulebook import ATR_PERIOD
+from sqengine.trading.trader import FIRST_SESSION, Trader
+from sqengine.wire.requests import OrderRequest
+from sqfeeds.errors import Invalid
+from sqfeeds.fixed import fixed_text, plain, to_fixed
+from sqfeeds.times import iso
+
+
+class Moment(NamedTuple):
+    """When a command arrived, the day that it counts on, and the state that the book will be in by then."""
+
+    time_ms: int  # 0 for a book that has no clock yet
+    day: int
+    state: State
+
+
+class Rejected(Invalid):
+    """A well-formed order that this book will not take now. Unlike other refusals, it is journalled."""
+
+
+def place_order(trader: Trader, request: OrderRequest, moment: Moment) -> list[Event]:
+    """Rest an order that first meets the bar which opens at or after the moment. Its own event comes first."""
+    desk = trader.make_room()
+    if trader.account.order_count >= MAX_LOTS:
+        raise Rejected(f"A book holds at most {MAX_LOTS:,} resting orders. Cancel some.", "order_limit")
+    order = _order_of(trader, request, moment)
+    order.intent = _intent(trader, order, request)
+    refusals = []
+    if order.intent != Intent.REDUCE:
+        cause, figure, bound = placing_block(desk, moment.state, order.side, moment.day)
+        if cause != Cause.NONE:
+            code, message = word(Cause, cause), rejection_message(cause, figure, bound)
+            if order.intent == Intent.ENTER:
+                raise Rejected(message, code)
+            refusals.append(
+                {"kind": "rejection", "code": code, "message": message, **rejection_figures(cause, figure, bound)}
+            )
+            order = _closing_half(order)
+    desk.orders[trader.account.order_count] = order
+    place(desk, moment.day)
+    (placed,) = trader.finish_command()
+    heading = {name: placed[name] for name in ("kind", "time_ms", "order_id", "symbol")}
+    return [heading | describe_order(order, trader.qty_step), *(heading | refusal for refusal in refusals)]
+
+
+def ready_atr(trader: Trader, *exits: Stop | Target | None) -> float:
+    """Return the ATR for these exits to use, refusing if they need one that is still warming up."""
+    if not uses_atr(*exits):
+        return 0.0
+    if math.isnan(trader.account.atr) or not trader.rulebook.needs_atr:
+        raise Rejected(
+            f"ATR({ATR_PERIOD}) needs {ATR_PERIOD + 1} {trader.setup.timeframe} bars, and this book has no reading. "
+            "Use a pct, by or price exit.",
+            "atr_not_ready",
+        )
+    return trader.account.atr
+
+
+def _order_of(trader: Trader, request: OrderRequest, moment: Moment) -> Order:
+    size = request.size or QtySize(type="qty", value=request.qty or Decimal(0))
+    step = trader.qty_step
+    if size.type == "qty" and step and size.value < step:
+        raise Rejected(f"The quantity {plain(size.value)} is under this book's step of {plain(step)}.", "too_small")
+    order = market_order(LONG if request.side == "buy" else SHORT, size, request.stop_loss, request.take_profit)
+    order.type = OrderType[request.type.upper()]
+    order.limit = to_fixed(request.limit or 0)
+    order.trigger = to_fixed(request.stop or 0)
+    order.atr = ready_atr(trader, request.stop_loss, request.take_profit)
+    # With no clock, an order still has a first bar: the one after the time of 0 that the account starts with.
+    order.active_ms = max(moment.time_ms, 1)
+    order.expires_ms = _expiry(trader, request.tif, moment.time_ms)
+    return order
+
+
+def _expiry(trader: Trader, tif: str | int, now_ms: int) -> int:
+    if isinstance(tif, int):
+        if tif <= now_ms:
+            raise Rejected(f"The expiry {iso(tif)} is not after the book's time, {iso(now_ms)}.", "expired")
+        return tif
+    if tif == "gtc":
+        return NEVER
+    return trader.calendar.session_at(now_ms).close_ms if now_ms else FIRST_SESSION
+
+
+def _intent(trader: Trader, order: Order, request: OrderRequest) -> Intent:
+    """Work out whether an order enters, reduces or reverses, counting the market orders ahead of it."""
+    held, expected = trader.account.position, _expected_position(trader)
+    if expected * order.side > 0 or (expected == 0 and held * order.side >= 0):
+        return Intent.ENTER
+    available = abs(expected)
+    by_quantity = order.size_type == SizeType.QTY
+    qty = _estimate(trader, order)
+    if request.reverse and not (by_quantity and qty <= available):
+        return Intent.CROSS if by_quantity else Intent.REVERSE
+    if qty > available or available == 0:
+        scale = trader.account.qty_scale
+        position = f"{position_word(-order.side)} position"
+        raise Rejected(
+            f"This {request.side} would pass through zero: {fixed_text(available, scale)} of the {position} is left "
+            "once resting market orders fill. Reduce the quantity, or set reverse to enter on the other side.",
+            "would_reverse",
+        )
+    if request.stop_loss or request.take_profit:
+        raise Rejected(
+            f"This {request.side} only reduces the position, so it takes no stop_loss or take_profit. "
+            "Change the lot's exits instead, or set reverse.",
+            "exits_on_reduce",
+        )
+    return Intent.REDUCE
+
+
+def _expected_position(trader: Trader) -> int:
+    position = trader.account.position
+    for order in trader.orders():
+        if order.type != OrderType.MARKET:
+            continue
+        opposed = position * order.side < 0
+        qty = abs(position) if order.size_type == SizeType.POSITION_PCT else _estimate(trader, order)
+        if opposed and order.intent == Intent.REVERSE:
+            position = order.side * qty
+        elif opposed and order.intent != Intent.CROSS:
+            position += order.side * min(qty, abs(position))
+        elif order.intent != Intent.REDUCE:
+            position += order.side * qty
+    return position
+
+
+def _estimate(trader: Trader, order: Order) -> int:
+    """Return about what an order would trade at its own price or the last close."""
+    price = order.limit or order.trigger or trader.account.last_close
+    risk = stop_distance(order.side, price, stop_level(order.stop_type, order.stop_value, order.atr, order.side, price))
+    if (order.size_type != SizeType.QTY and not price) or (is_risk_size(order) and risk <= 0):
+        return MAX_QTY
+    return asked_qty(trader.desk, order, trader.account.last_close or price, price, risk)
+
+
+def _closing_half(order: Order) -> Order:
+    """Cut a reversal down to its close, which no guard blocks."""
+    order.intent = Intent.REDUCE
+    order.size_type = SizeType.POSITION_PCT
+    order.size_value = HUNDRED_PCT
+    order.stop_type = order.target_type = ExitType.NONE
+    return order

@@ -1,0 +1,100 @@
+"""A strategy's rules, laid out as the kernel's tables."""
+
+from typing import Any, NamedTuple
+
+from sqengine.kernel import state
+from sqengine.kernel.codes import LONG, NEVER, SHORT, Action, Cause, Intent
+from sqengine.kernel.conditions import Edge
+from sqengine.kernel.money import HUNDRED_PCT
+from sqengine.kernel.rules import Node, NodeMemory, Program, Test
+from sqengine.strategy.document import AllOf, Condition, Enter, MoveStop, Not, Reduce, Rule, Strategy, parts_of
+from sqengine.strategy.forms import uses_atr
+from sqengine.strategy.triggers import MarketTrigger, PositionFigure, Trigger
+from sqengine.trading.encoding import exit_fields, market_order
+from sqfeeds.fixed import to_fixed
+
+ATR_PERIOD = 14
+
+
+class Rulebook(NamedTuple):
+    rules: list[Rule]
+    triggers: list[MarketTrigger]  # one for each row of `Decisions.truths`
+    program: Program
+    needs_atr: bool
+    bars_needed: int
+
+    def saved(self) -> dict[str, Any]:
+        program = self.program
+        return {
+            "rules": {rule.id: program.rule_memory[index].saved() for index, rule in enumerate(self.rules)},
+            "position_triggers": [memory.saved() for memory in self._position_memories()],
+        }
+
+    def load(self, saved: dict[str, Any]) -> None:
+        for index, rule in enumerate(self.rules):
+            self.program.rule_memory[index].load(saved["rules"][rule.id])
+        for memory, fields in zip(self._position_memories(), saved["position_triggers"], strict=True):
+            memory.load(fields)
+
+    def _position_memories(self) -> list[NodeMemory]:
+        nodes, memories = self.program.nodes, self.program.node_memory
+        return [memories[at] for at in range(len(nodes)) if nodes[at].test in (Test.UNREALIZED_PCT, Test.AGE_BARS)]
+
+
+def compile_rules(strategy: Strategy | None) -> Rulebook:
+    """Lay out a strategy. A direct book has no rules, but any of its orders may ask for ATR."""
+    rules = strategy.in_running_order() if strategy else []
+    triggers: list[MarketTrigger] = []
+    nodes: list[dict[str, float]] = []
+    settings, orders = state.Rule.table(len(rules)), state.Order.table(len(rules))
+    for index, rule in enumerate(rules):
+        setting, action = settings[index], rule.then
+        setting.action = Action[action.action.upper()]
+        setting.root = len(nodes)
+        setting.only_when_flat = rule.only_when_flat
+        setting.needs_atr = uses_atr(getattr(action, "stop", None), getattr(action, "target", None))
+        setting.cooldown_bars = rule.cooldown_bars
+        setting.max_fires = rule.max_fires or NEVER
+        orders[index] = _order_of(rule, index)
+        _add_nodes(rule.when, nodes, triggers)
+    table = Node.table(len(nodes))
+    for index, fields in enumerate(nodes):
+        table[index] = Node.new(**fields)
+    program = Program(settings, orders, table, state.RuleMemory.table(len(rules)), NodeMemory.table(len(nodes)))
+    needs_atr = not strategy or any(settings[index].needs_atr for index in range(len(rules)))
+    bars_needed = max(strategy.bars_needed() if strategy else 0, ATR_PERIOD + 1 if needs_atr else 0)
+    return Rulebook(rules, triggers, program, needs_atr, bars_needed)
+
+
+def _order_of(rule: Rule, index: int) -> state.Order:
+    action = rule.then
+    if isinstance(action, Enter):
+        order = market_order(LONG if action.action == "buy" else SHORT, action.size, action.stop, action.target)
+        order.intent = Intent.REVERSE
+    else:
+        order = state.Order.new(size_value=to_fixed(action.pct) if isinstance(action, Reduce) else HUNDRED_PCT)
+    if isinstance(action, MoveStop):
+        order.stop_type, order.stop_value = exit_fields(action.stop)
+    order.rule = index
+    order.exit_reason = Cause.RULE
+    return order
+
+
+def _add_nodes(condition: Condition, nodes: list[dict[str, float]], triggers: list[MarketTrigger]) -> None:
+    node: dict[str, float] = {}
+    nodes.append(node)
+    if isinstance(condition, MarketTrigger):
+        if condition not in triggers:
+            triggers.append(condition)
+        node.update(test=Test.COLUMN, column=triggers.index(condition))
+    elif isinstance(condition, Trigger):
+        node.update(test=Test[condition.trigger.removeprefix("pos.").upper()])
+        if isinstance(condition, PositionFigure):
+            node.update(edge=Edge[condition.edge.upper()], value=float(condition.value))
+    else:
+        node.update(
+            test=Test.NOT if isinstance(condition, Not) else Test.ALL if isinstance(condition, AllOf) else Test.ANY
+        )
+    for part in parts_of(condition):
+        _add_nodes(part, nodes, triggers)
+    node.update(end=len(nodes))

@@ -1,0 +1,62 @@
+"""From fed bars to what each market trigger says on each decision bar."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sqengine.kernel.conditions import Edge, Standing, compare
+from sqengine.kernel.indicators.market import Market, Memories
+from sqengine.kernel.indicators.smoothing import atr
+from sqengine.kernel.periods import Period, cut_periods
+from sqengine.kernel.rules import Decisions
+from sqengine.strategy.triggers import AgeBars, UnrealizedPct
+from sqengine.trading.rulebook import ATR_PERIOD, Rulebook
+from sqfeeds.bars import Bars, Floats
+from sqfeeds.calendars import Calendar, Sessions
+
+
+class Readings(NamedTuple):
+    decisions: Decisions
+    shown: list[Mapping[str, Floats]]  # what each market trigger compared, and last the position's figures
+
+
+class SignalReader:
+    def __init__(self, rulebook: Rulebook, calendar: Calendar, period_ms: int) -> None:
+        self._rulebook = rulebook
+        self._calendar = calendar
+        self._period_ms = period_ms
+        self._period = Period.new()
+        self._memories = Memories()
+        self._standings = [Standing.new() for _ in rulebook.triggers]
+
+    def read(self, bars: Bars, bar_ms: int, sessions: Sessions) -> Readings:
+        candles, slots = cut_periods(self._period, self._calendar, sessions, bars, bar_ms, self._period_ms)
+        market = Market(candles, self._memories)
+        count = market.count
+        truths = np.empty((len(self._standings), count), np.int8)
+        changed = np.ones(count, np.bool_)
+        figures = {UnrealizedPct.label: np.empty(count), AgeBars.label: np.empty(count)}
+        shown: list[Mapping[str, Floats]] = []
+        if count:
+            sides = np.empty(count + 1, np.int8)
+            for trigger, standing, column in zip(self._rulebook.triggers, self._standings, truths, strict=True):
+                reading = trigger.read(market)
+                compare(standing, reading.left, reading.right, Edge[reading.edge.upper()].value, sides, column)
+                shown.append(reading.shown)
+            np.any(truths[:, 1:] != truths[:, :-1], axis=0, out=changed[1:])
+        ranges = atr(market, ATR_PERIOD) if count and self._rulebook.needs_atr else market.constant(0)
+        return Readings(Decisions(slots, candles.close, ranges, truths, changed, *figures.values()), [*shown, figures])
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "period": self._period.saved(),
+            "indicators": self._memories.saved(),
+            "standings": [standing.saved() for standing in self._standings],
+        }
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        self._period.load(saved["period"])
+        self._memories = Memories(saved["indicators"])
+        for standing, fields in zip(self._standings, saved["standings"], strict=True):
+            standing.load(fields)

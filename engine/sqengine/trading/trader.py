@@ -1,0 +1,236 @@
+"""One account on the kernel. A live book and a backtest differ only in who hands it bars."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from decimal import Decimal
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from sqengine.analysis.ledger import Ledger
+from sqengine.kernel import jit
+from sqengine.kernel.codes import NEVER, Kind
+from sqengine.kernel.gate import reset_gate
+from sqengine.kernel.loop import Tape, run_bars
+from sqengine.kernel.recording import room_needed
+from sqengine.kernel.records import grown
+from sqengine.kernel.state import Account, Desk, Gate, Lot, Order, Output, Row, Tally, Terms, Trade
+from sqengine.strategy.document import Strategy
+from sqengine.strategy.setup import Setup
+from sqengine.trading.events import Decoder, Event, Recorded
+from sqengine.trading.rulebook import compile_rules
+from sqengine.trading.signals import Readings, SignalReader
+from sqfeeds.bars import Bars, Floats, Ints
+from sqfeeds.calendars import Calendar, Sessions
+from sqfeeds.errors import Invalid
+from sqfeeds.fixed import DECIMALS, ONE, to_decimal, to_fixed
+from sqfeeds.symbols import is_crypto
+from sqfeeds.times import size_ms, size_name
+
+# Small enough that a block's columns stay in the processor's cache.
+BLOCK_BARS = 16_384
+UNKNOWN_DAY = -1
+FIRST_SESSION = NEVER - 1  # the expiry of a day order placed before a book knows what day it is
+
+# A coin's step is the finest at which the whole capital is at most this many steps, leaving room to grow.
+_MOST_STEPS = 10**15
+
+
+class Outcome(NamedTuple):
+    """The bars that were traded, the equity at each one's close, and what happened."""
+
+    bars: Bars
+    equity: Ints
+    recorded: list[Recorded]
+
+
+class Trader:
+    def __init__(
+        self,
+        setup: Setup,
+        strategy: Strategy | None,
+        bar_ms: int,
+        *,
+        whole_volume: bool = True,
+        ends_on_halt: bool = False,
+    ) -> None:
+        self.setup = setup
+        self.bar_ms = bar_ms
+        self.period_ms = size_ms(setup.timeframe)
+        if bar_ms > self.period_ms:
+            raise Invalid(
+                f"The bars are {size_name(bar_ms)} long, so they cannot make {setup.timeframe} decision bars. "
+                "Use finer bars, or a longer timeframe.",
+                "bar_straddles_period",
+            )
+        self.calendar = Calendar.of(setup.symbol, setup.extended_hours)
+        self.capital = to_fixed(setup.capital)
+        self.rulebook = compile_rules(strategy)
+        self.decoder = Decoder(setup.symbol, self.rulebook)
+        self.ledger = Ledger()
+        self._signals = SignalReader(self.rulebook, self.calendar, self.period_ms)
+        self.desk = self._open_desk(whole_volume, ends_on_halt)
+        self.account = self.desk.account
+        self._set_step(self.qty_step or to_decimal(1))
+
+    @property
+    def qty_step(self) -> Decimal | None:
+        """The quantity step, or None for a coin before its first bar."""
+        if self.account.bars_seen:
+            return to_decimal(self.account.qty_step, self.account.qty_scale)
+        return self.setup.qty_step or (None if is_crypto(self.setup.symbol) else Decimal(1))
+
+    def lots(self) -> list[Lot]:
+        return [self.desk.lots[index] for index in range(self.account.lot_count)]
+
+    def orders(self) -> list[Order]:
+        return [self.desk.orders[index] for index in range(self.account.order_count)]
+
+    def warm(self, history: Bars) -> int:
+        """Show bars to the indicators alone, which sets cross state and places nothing. Return how many counted."""
+        bar_ms = history.size_ms or self.bar_ms
+        bars = self.calendar.admit(history, bar_ms)
+        jit.expect_bars(len(bars))
+        for start in range(0, len(bars), BLOCK_BARS):
+            block = bars[start : start + BLOCK_BARS]
+            ranges = self._signals.read(block, bar_ms, self._sessions(block)).decisions.atr
+            self.account.decisions += len(ranges)
+            self.account.atr = ranges[-1] if len(ranges) else self.account.atr
+            self.account.now_ms = block.time_ms[-1]
+        return len(bars)
+
+    def advance(self, bars: Bars) -> Outcome:
+        """Trade bars that the calendar has admitted, and that are later than any seen before."""
+        jit.expect_bars(len(bars))
+        if len(bars) and not self.account.bars_seen:
+            self._begin(bars)
+        equity = np.empty(len(bars), np.int64)
+        recorded: list[Recorded] = []
+        done = 0
+        while done < len(bars) and not self._has_ended():
+            block = bars if len(bars) <= BLOCK_BARS else bars[done : done + BLOCK_BARS]
+            done += self._run_block(block, equity[done : done + len(block)], recorded)
+        return Outcome(bars if done == len(bars) else bars[:done], equity[:done], recorded)
+
+    def catch_up(self, bars: Bars) -> None:
+        """Go over bars that the journal says changed nothing, without deciding them again."""
+        self.desk.output.muted = True
+        self.advance(bars)
+        self.desk.output.muted = False
+
+    def make_room(self) -> Desk:
+        desk = self.desk
+        lots, orders, rows, trades = room_needed(desk, len(self.rulebook.rules))
+        self.desk = desk._replace(
+            lots=grown(desk.lots, lots),
+            orders=grown(desk.orders, orders),
+            rows=grown(desk.rows, rows),
+            trades=grown(desk.trades, trades),
+        )
+        return self.desk
+
+    def finish_command(self) -> list[Event]:
+        """Put the tables in order after a command, and return its events."""
+        reset_gate(self.desk)
+        return list(self.decoder.events(self._take_rows(None)))
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "account": self.account.saved(),
+            "tally": self.desk.tally.saved(),
+            "ledger": asdict(self.ledger),
+            "lots": [lot.saved() for lot in self.lots()],
+            "orders": [order.saved() for order in self.orders()],
+            "rulebook": self.rulebook.saved(),
+            "signals": self._signals.saved(),
+        }
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        self.account.load(saved["account"])
+        desk = self.make_room()
+        desk.tally.load(saved["tally"])
+        self.ledger = Ledger(**saved["ledger"])
+        for index, fields in enumerate(saved["lots"]):
+            desk.lots[index].load(fields)
+        for index, fields in enumerate(saved["orders"]):
+            desk.orders[index].load(fields)
+        self.rulebook.load(saved["rulebook"])
+        self._signals.load(saved["signals"])
+
+    def _open_desk(self, whole_volume: bool, ends_on_halt: bool) -> Desk:
+        costs, guards, capital = self.setup.full_costs(), self.setup.guards, self.capital
+        terms = Terms.new(
+            fee_pct=math.ceil(costs.fee_bps * ONE / 100),
+            slippage_pct=math.ceil(costs.slippage_bps * ONE / 100),
+            max_drawdown_pct=to_fixed(guards.max_drawdown_pct or 0),
+            daily_loss_limit_pct=to_fixed(guards.daily_loss_limit_pct or 0),
+            max_trades_per_day=guards.max_trades_per_day or 0,
+            max_open_positions=guards.max_open_positions or 0,
+            bar_size_ms=self.bar_ms,
+            day_shift_ms=self.calendar.day_shift_ms,
+            is_stock=not self.calendar.always_open,
+            whole_volume=whole_volume,
+            ends_on_halt=ends_on_halt,
+        )
+        account = Account.new(cash=capital, equity=capital, peak=capital, day_start_equity=capital, atr=math.nan)
+        account.day = UNKNOWN_DAY
+        account.blocked_day = account.entries_day = NEVER
+        tally = Tally.new(high_water=capital, trough=capital)
+        tables = Lot.table(0), Order.table(0), Row.table(0), Trade.table(0)
+        return Desk(terms, account, tally, Gate.new(), Output.new(), *tables)
+
+    def _begin(self, bars: Bars) -> None:
+        """Fix what the first bar decides."""
+        first_ms, account = int(bars.time_ms[0]), self.account
+        if self.qty_step is None:
+            units = self.capital // int(bars.close[0])
+            decimals = next((n for n in range(DECIMALS, 0, -1) if units * 10**n <= _MOST_STEPS), 0)
+            self._set_step(Decimal(1).scaleb(-decimals))
+        self.desk.tally.first_ms = first_ms
+        self.desk.tally.first_open = bars.open[0]
+        if account.entries_day == UNKNOWN_DAY:
+            account.entries_day = self.calendar.day_of(first_ms)
+        for order in self.orders():
+            if order.expires_ms == FIRST_SESSION:
+                order.expires_ms = self.calendar.session_at(first_ms).close_ms
+
+    def _set_step(self, step: Decimal) -> None:
+        self.account.qty_scale = 10 ** max(-int(step.normalize().as_tuple().exponent), 0)
+        self.account.qty_step = int(step * self.account.qty_scale)
+
+    def _has_ended(self) -> bool:
+        return self.desk.terms.ends_on_halt and self.account.settled
+
+    def _sessions(self, block: Bars) -> Sessions:
+        since_ms = self.account.now_ms if self.account.bars_seen else block.time_ms[0]
+        return self.calendar.sessions(self.calendar.day_of(since_ms), self.calendar.day_of(block.time_ms[-1]))
+
+    def _run_block(self, block: Bars, equity: Ints, recorded: list[Recorded]) -> int:
+        sessions = self._sessions(block)
+        readings = self._signals.read(block, self.bar_ms, sessions)
+        tape = Tape(block.time_ms, block.open, block.high, block.low, block.close, block.volume, equity)
+        done = at = 0
+        while done < len(block) and not self._has_ended():
+            done, at = run_bars(self.make_room(), self.rulebook.program, tape, readings.decisions, sessions, done, at)
+        if self.desk.output.rows:
+            recorded.append(self._take_rows(readings))
+        return done
+
+    def _take_rows(self, readings: Readings | None) -> Recorded:
+        desk = self.desk
+        rows = _copy(desk.rows, desk.output.rows)
+        trades = _copy(desk.trades, desk.output.trades)
+        desk.output.rows = desk.output.trades = 0
+        self.ledger.add(rows, trades)
+        values: list[Mapping[str, Floats]] = []
+        if readings:
+            signalled = rows["figure"][rows["kind"] == Kind.SIGNAL.value]
+            values = [{name: column[signalled] for name, column in shown.items()} for shown in readings.shown]
+        return Recorded(rows, trades, values, self.account.qty_scale)
+
+
+def _copy(table: object, count: int) -> np.ndarray[Any, Any]:
+    records = cast(np.ndarray[Any, Any], table)[:count]
+    # As bytes, since numpy copies structured arrays field by field.
+    return np.frombuffer(records.data.tobytes(), records.dtype)

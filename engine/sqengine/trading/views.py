@@ -1,0 +1,67 @@
+"""A trader's present state, in the shapes of replies."""
+
+from decimal import Decimal
+
+from sqengine.kernel.codes import Cause
+from sqengine.kernel.exits import is_trailing
+from sqengine.kernel.money import worth
+from sqengine.trading.encoding import describe_order, lot_name, order_name, position_word, word
+from sqengine.trading.messages import halt_message
+from sqengine.trading.trader import Trader
+from sqengine.wire import replies
+from sqfeeds.bars import Bar
+from sqfeeds.fixed import fixed_text, plain, to_decimal
+
+
+def positions(trader: Trader, last_bar: Bar | None) -> replies.Positions:
+    account, symbol = trader.account, trader.setup.symbol
+    lots = [
+        replies.Lot(
+            lot_id=lot_name(lot.id),
+            symbol=symbol,
+            side=position_word(lot.side),
+            qty=to_decimal(lot.qty, account.qty_scale),
+            entry_price=to_decimal(lot.entry_price),
+            entry_time_ms=lot.entry_ms,
+            stop=to_decimal(lot.stop) or None,
+            target=to_decimal(lot.target) or None,
+            trailing=is_trailing(lot),
+            unrealized_pnl=to_decimal(
+                lot.entry_cash + lot.side * worth(account, account.last_close, lot.qty, lot.side < 0)
+            ),
+        )
+        for lot in trader.lots()
+    ]
+    resting = [
+        replies.RestingOrder(id=name, order_id=name, symbol=symbol, **describe_order(order, trader.qty_step))
+        for order in trader.orders()
+        for name in [order_name(order.id)]
+    ]
+    return replies.Positions(
+        cash=to_decimal(account.cash),
+        equity=to_decimal(account.equity),
+        realized_pnl=to_decimal(trader.ledger.realized_pnl),
+        fees=to_decimal(trader.ledger.fees),
+        positions=lots,
+        resting=resting,
+        last_bar=replies.Bar.model_validate(bar_fields(last_bar)) if last_bar else None,
+    )
+
+
+def halt(trader: Trader) -> replies.Halt | None:
+    account = trader.account
+    if account.halt_cause == Cause.NONE:
+        return None
+    message = halt_message(account.halt_cause, account.halted_equity, account.peak)
+    return replies.Halt(time_ms=account.halted_ms, code=word(Cause, account.halt_cause), message=message)
+
+
+def bar_fields(bar: Bar) -> dict[str, int | str]:
+    return {
+        "time_ms": bar.time_ms,
+        "open": fixed_text(bar.open),
+        "high": fixed_text(bar.high),
+        "low": fixed_text(bar.low),
+        "close": fixed_text(bar.close),
+        "volume": plain(Decimal(repr(bar.volume))),
+    }

@@ -1,0 +1,339 @@
+"""What the sandbox answers. Another sandbox may add or omit fields, so these need few and keep the rest."""
+
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sqengine.strategy.findings import Finding
+from sqengine.strategy.forms import Number
+
+ZERO = Decimal(0)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(extra="allow", defer_build=True, coerce_numbers_to_str=True)
+
+
+class Validation(Reply):
+    runnable: bool
+    english: str = ""
+    findings: list[Finding] = []
+
+
+class Rendered(Validation):
+    strategy: dict[str, Any] | None = None
+
+
+class Knob(Reply):
+    name: str
+    label: str = ""
+    help: str = ""
+    type: str = Field("number", description="integer, number or choice")
+    default: int | float | str | None = None
+    min: int | float | None = None
+    max: int | float | None = None
+    choices: list[str] = []
+
+
+class TemplateInfo(Reply):
+    id: str
+    name: str = ""
+    summary: str = ""
+    knobs: list[Knob] = []
+
+
+class Templates(Reply):
+    templates: list[TemplateInfo]
+
+
+class Bar(Reply):
+    time_ms: int
+    open: Number
+    high: Number
+    low: Number
+    close: Number
+    volume: Number = ZERO
+
+
+class Trade(Reply):
+    side: str = Field(description="long or short")
+    qty: Number
+    entry_time_ms: int
+    entry_price: Number
+    exit_time_ms: int
+    exit_price: Number
+    pnl: Number = Field(description="Net of both fees.")
+    exit_reason: str
+    lot_id: str = ""
+    return_pct: float | None = None
+    risk: Number | None = Field(None, description="What the lot's first stop put at risk.")
+    flags: list[str] = []
+
+
+class Trades(Reply):
+    trades: list[Trade]
+
+
+class Halt(Reply):
+    time_ms: int
+    code: str
+    message: str
+
+
+class Metrics(Reply):
+    """A figure that is undefined is null."""
+
+    halted: bool = False
+    halt: Halt | None = None
+    starting_capital: Number | None = None
+    final_equity: Number | None = None
+    return_pct: float | None = None
+    buy_and_hold_pct: float | None = None
+    max_drawdown_pct: float | None = None
+    sharpe: float | None = None
+    sortino: float | None = None
+    calmar: float | None = None
+    trades: int = 0
+    open_lots: int = 0
+    win_rate_pct: float | None = None
+    realized_pnl: Number | None = None
+    open_pnl: Number | None = None
+    profit_factor: float | None = None
+    expectancy: Number | None = None
+    mean_r: float | None = None
+    exposure_pct: float | None = None
+    fees: Number | None = None
+    bars: int = 0
+    days: int = 0
+    flags: list[str] = []
+    flag_counts: dict[str, int] = {}
+    confidence: str = "insufficient_history"
+
+
+class EquityPoint(Reply):
+    time_ms: int
+    equity: Number
+    buy_and_hold: Number | None = None
+
+
+class Equity(Reply):
+    equity: list[EquityPoint]
+
+
+class BacktestData(Reply):
+    source: str = ""
+    symbol: str = ""
+    bar_size: str = ""
+    bars: int = 0
+    first_ms: int | None = None
+    last_ms: int | None = None
+    warmup_bars: int = 0
+    ignored_bars: int = Field(0, description="Bars outside market hours.")
+    notes: list[str] = []
+
+
+class Backtest(Reply):
+    metrics: Metrics
+    trades: list[Trade] = []
+    equity: list[EquityPoint] = []
+    english: str = ""
+    data: BacktestData | None = None
+
+
+class Lot(Reply):
+    lot_id: str = ""
+    symbol: str = ""
+    side: str = Field(description="long or short")
+    qty: Number
+    entry_price: Number | None = None
+    entry_time_ms: int | None = None
+    stop: Number | None = None
+    target: Number | None = None
+    trailing: bool = False
+    unrealized_pnl: Number | None = Field(None, description="At the last close, net of the entry fee.")
+
+
+class RestingOrder(Reply):
+    id: str
+    order_id: str = ""
+    symbol: str = ""
+    side: str
+    qty: Number | None = Field(None, description="Null where the size is worked out at the fill.")
+    size: dict[str, str] | None = None
+    type: str = "market"
+    limit: Number | None = None
+    stop: Number | None = None
+    stop_loss: dict[str, str] | None = None
+    take_profit: dict[str, str] | None = None
+    reduce_only: bool = False
+    expires_ms: int | None = None
+
+
+class Positions(Reply):
+    cash: Number
+    equity: Number
+    realized_pnl: Number = ZERO
+    fees: Number = ZERO
+    positions: list[Lot] = []
+    resting: list[RestingOrder] = []
+    last_bar: Bar | None = None
+
+
+class Run(Reply):
+    run_id: str
+    name: str = ""
+    state: str = "running"
+    pending_state: str | None = Field(None, description="The state that takes effect with the next bar.")
+    halt: Halt | None = None
+    mode: str = ""
+    agent: str = ""
+    symbol: str = ""
+    timeframe: str = ""
+    bar_size: str = ""
+    source: str = Field("", description="A provider, push, play or synthetic.")
+    guards: dict[str, Any] = {}
+    created_ms: int | None = None
+    bars_seen: int = 0
+    warming: str | None = Field(None, description='Such as "37/200" while indicators lack history.')
+    starting_capital: Number | None = None
+    cash: Number | None = None
+    equity: Number | None = None
+    day_start_equity: Number | None = Field(None, description="Equity before the last bar's trading day.")
+    peak_equity: Number | None = None
+    position: Number = Field(ZERO, description="Negative when short.")
+    resting: int | list[Any] = Field(0, description="The number of resting orders.")
+    last_bar_ms: int | None = None
+    last_close: Number | None = None
+    next_bar_ms: int | None = Field(None, description="When the bar after the last one opens, on a live feed.")
+    last_seq: int = 0
+    spark: list[float] = Field([], description="Recent equity, evenly spaced, for a sparkline.")
+
+
+class Runs(Reply):
+    runs: list[Run]
+    cursor: int = Field(0, description="The id of the newest event of any book, to start a stream after.")
+
+
+class Ack(Reply):
+    """A command is on disk. It takes effect on the first bar that opens at or after `effective_ms`."""
+
+    run_id: str = ""
+    status: str = "accepted"
+    state: str = ""
+    effective_ms: int | None = None
+
+
+class OrderAck(Reply):
+    order_id: str
+    status: str = "resting"
+    earliest_fill_ms: int | None = None
+    market_open: bool = True
+    resting: bool = True
+
+
+class Pushed(Reply):
+    accepted: int = 0
+    ignored: int = Field(0, description="Repeats, and bars outside market hours.")
+    equity: Number | None = None
+    last_seq: int = 0
+
+
+class Event(Reply):
+    """One entry of a journal. Its other fields depend on its kind."""
+
+    seq: int
+    kind: str
+    time_ms: int = 0
+    id: int | None = Field(None, description="Rises across all books; the cursor of the all-books stream.")
+    run_id: str | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        return self.__dict__[name] if name in self.__dict__ else (self.model_extra or {})[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.__dict__.get(name, (self.model_extra or {}).get(name, default))
+
+
+class Events(Reply):
+    events: list[Event]
+    next_after_seq: int | None = None
+
+
+class Fill(Reply):
+    seq: int = 0
+    time_ms: int = 0
+    order_id: str = ""
+    symbol: str = ""
+    side: str
+    qty: Number
+    price: Number
+    fee: Number = ZERO
+    flags: list[str] = []
+
+
+class Fills(Reply):
+    fills: list[Fill]
+
+
+class FeedStatus(Reply):
+    provider: str
+    state: str = Field(description="idle, connecting, live, retrying or failed")
+    detail: str = ""
+    newest_bar_age_ms: int | None = None
+
+
+class Status(Reply):
+    server: str = ""
+    version: str = ""
+    instance: str = ""
+    demo: bool = False
+    now_ms: int | None = None
+    uptime_s: float = 0
+    books_running: int = 0
+    feeds_open: int = 0
+    feeds: list[FeedStatus] = []
+    newest_market_event_age_ms: int | None = None
+
+
+class Source(Reply):
+    id: str
+    provider: str
+    label: str = ""
+    key_hint: str = ""
+    feeding: list[str] = []
+    feed: FeedStatus | None = None
+
+
+class Sources(Reply):
+    connected: bool = False
+    sources: list[Source] = []
+
+
+class Connected(Reply):
+    connected: bool
+    id: str = ""
+    provider: str = ""
+    summary: str = ""
+
+
+class KeyInfo(Reply):
+    id: str
+    name: str
+    scope: str
+    created_ms: int
+    revoked: bool = False
+
+
+class NewKey(KeyInfo):
+    key: str
+
+
+class Keys(Reply):
+    keys: list[KeyInfo]
+
+
+class Failure(Reply):
+    error: str
+    code: str = ""
+    findings: list[Finding] | None = None

@@ -1,0 +1,191 @@
+"""What callers send. An unknown field is an error."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
+
+from sqengine.strategy.forms import (
+    Capital,
+    Costs,
+    Form,
+    Guards,
+    Name,
+    Number,
+    Price,
+    Quantity,
+    Size,
+    Step,
+    Stop,
+    Symbol,
+    Target,
+    Timeframe,
+    problem,
+    require_stop,
+)
+from sqfeeds.fixed import MAX_PRICE
+from sqfeeds.times import LAST_MS, to_ms
+
+MAX_BARS = 2_000_000
+MAX_RATIONALE = 20_000
+
+Scope = Literal["read", "trade", "operator"]
+
+
+def _epoch_ms(value: Any) -> Any:
+    if isinstance(value, str) and not value.isdigit():
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            message = f"{value[:40]!r} is not a time. Give epoch milliseconds, or ISO such as 2024-03-08T14:30:00Z."
+            raise problem("bad_time", message) from None
+    return to_ms(value) if isinstance(value, datetime) else value
+
+
+TimeMs = Annotated[int, Field(ge=0, lt=LAST_MS), BeforeValidator(_epoch_ms)]
+BarPrice = Annotated[Number, Field(gt=0, le=MAX_PRICE)]
+
+
+class BarInput(Form):
+    time_ms: TimeMs
+    open: BarPrice
+    high: BarPrice
+    low: BarPrice
+    close: BarPrice
+    volume: float = Field(0, ge=0, allow_inf_nan=False)
+
+
+BarList = Annotated[list[BarInput], Field(min_length=1, max_length=MAX_BARS)]
+
+
+class PushRequest(Form):
+    bars: BarList
+
+
+class Playback(Form):
+    """Bars for the sandbox to feed to a book by itself."""
+
+    bars: BarList
+    speed: float = Field(10, gt=0, le=1_000_000, description="Bars a second.")
+
+
+class RunRequest(Form):
+    mode: Literal["rules", "direct"]
+    strategy: dict[str, Any] | None = None
+    symbol: Symbol | None = None
+    capital: Capital | None = None
+    guards: Guards | None = None
+    timeframe: Timeframe | None = None
+    name: Name | None = None
+    agent: Name | None = Field(None, description="The key name that the operator hands this book to.")
+    costs: Costs | None = None
+    qty_step: Step | None = None
+    extended_hours: bool | None = None
+    data_source: Name | None = Field(None, description='A connection id, a provider, "push" or "synthetic".')
+    bar_size: Timeframe | None = Field(None, description="The size of pushed or played bars.")
+    play: Playback | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_mode(self) -> Self:
+        in_document = ("symbol", "capital", "guards", "timeframe")
+        needed, barred = (("strategy",), in_document) if self.mode == "rules" else (in_document[:2], ("strategy",))
+        for name in needed:
+            if getattr(self, name) is None:
+                raise problem("missing_field", f"Add {name!r}, which a {self.mode} book requires.", name)
+        for name in barred:
+            if getattr(self, name) is not None:
+                way_out = "Set it in the strategy" if self.mode == "rules" else 'Use the mode "rules"'
+                raise problem("wrong_mode", f"A {self.mode} book takes no {name!r} here. {way_out}.", name)
+        if self.play and self.data_source:
+            raise problem("two_sources", "A book that plays bars takes no other source. Leave one out.", "data_source")
+        return self
+
+
+class OrderRequest(Form):
+    side: Literal["buy", "sell"]
+    qty: Quantity | None = None
+    size: Size | None = None
+    type: Literal["market", "limit", "stop", "stop_limit"] = "market"
+    limit: Price | None = None
+    stop: Price | None = Field(None, description="The price that triggers a stop order.")
+    stop_loss: Stop | None = None
+    take_profit: Target | None = None
+    tif: Annotated[Literal["gtc", "day"] | int, BeforeValidator(lambda tif: _time_in_force(tif))] = "gtc"
+    reverse: bool = False
+    rationale: str | None = Field(None, max_length=MAX_RATIONALE)
+    confidence: float | None = Field(None, ge=0, le=1)
+    setup_tag: Name | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.qty is None) == (self.size is None):
+            raise problem("bad_size", "Give either qty or size.", "qty")
+        for name in ("limit", "stop"):
+            needed, given = name in self.type, getattr(self, name) is not None
+            if needed and not given:
+                raise problem("missing_field", f"Add {name!r}, the price that a {self.type} order waits for.", name)
+            if given and not needed:
+                way_out = "Set the order's type" + (", or protect an entry with stop_loss" if name == "stop" else "")
+                raise problem("wrong_type", f"A {self.type} order takes no {name!r}. {way_out}.", name)
+        require_stop(self.size, self.stop_loss, self.take_profit, "stop_loss")
+        return self
+
+
+def _time_in_force(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() in ("gtc", "day"):
+        return value.lower()
+    expiry = _epoch_ms(value) if isinstance(value, datetime) or str(value)[:1].isdigit() else None
+    if not str(expiry).isdecimal() or int(str(expiry)) >= LAST_MS:
+        raise problem("bad_tif", 'Time in force is "gtc", "day", or an expiry time in epoch milliseconds or ISO.')
+    return int(str(expiry))
+
+
+class ExitsRequest(Form):
+    """A field that is left out keeps its level, and null removes it."""
+
+    stop_loss: Stop | None = None
+    take_profit: Target | None = None
+    rationale: str | None = Field(None, max_length=MAX_RATIONALE)
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.model_fields_set & {"stop_loss", "take_profit"}:
+            raise problem("missing_field", "Give stop_loss, take_profit or both.", "stop_loss")
+        return self
+
+
+class BacktestRequest(Form):
+    strategy: dict[str, Any]
+    bars: BarList | None = None
+    days: int | None = Field(None, ge=1, le=36_500)
+    from_: TimeMs | None = Field(None, alias="from")
+    to: TimeMs | None = None
+    data_source: Name | None = None
+    bar_size: Timeframe | None = None
+    costs: Costs | None = None
+
+    @model_validator(mode="after")
+    def _has_one_window(self) -> Self:
+        if sum(each is not None for each in (self.bars, self.days, self.from_)) > 1:
+            raise problem("two_windows", "Give only one of bars, days and from.")
+        if self.bars and (self.data_source or self.to):
+            raise problem("two_sources", "Bars that you send take no data_source or dates. Leave those out.")
+        return self
+
+
+class RenderRequest(Form):
+    symbol: Symbol = "BTC-USD"
+    capital: Capital = Decimal(100_000)
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+class KeyRequest(Form):
+    name: str = Field(pattern=r"^\w[\w.@ -]{0,59}$")
+    scope: Scope = "trade"
+
+
+class ConnectRequest(Form):
+    provider: Name
+    key: SecretStr
+    secret: SecretStr | None = None
