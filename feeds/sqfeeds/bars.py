@@ -162,7 +162,7 @@ def _fixed_prices(name: str, column: ArrayLike) -> Ints:
 
 
 def _apparent_size(steps: Ints) -> int | None:
-    if not steps.size:
+    if not steps.size or steps.min() <= 0:
         return None
     # A low quantile rather than the least step, so that one stray stamp does not set the size of a whole file.
     rank = steps.size // 20

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sqengine.analysis.curves import Curve
-from sqengine.analysis.ledger import R_SCALE
+from sqengine.kernel.ledger import R_SCALE
 from sqengine.trading.trader import Trader
 from sqengine.trading.views import halt
 from sqengine.wire.replies import Metrics
@@ -27,6 +27,7 @@ def measure(trader: Trader, curve: Curve) -> Metrics:
     days = math.ceil((tally.last_ms + trader.bar_ms - tally.first_ms) / DAY_MS) if tally.bars else 0
     yearly_growth = _yearly_growth(account.equity / capital, len(daily) / days_a_year)
     halted = halt(trader)
+    flag_counts = {name: count for name, count in ledger.flags.saved().items() if count}
     return Metrics(
         halted=halted is not None,
         halt=halted,
@@ -40,18 +41,18 @@ def measure(trader: Trader, curve: Curve) -> Metrics:
         calmar=None if yearly_growth is None else _ratio(yearly_growth, tally.max_drawdown),
         trades=ledger.trades,
         open_lots=account.lot_count,
-        win_rate_pct=_ratio(100 * ledger.wins, ledger.trades),
+        win_rate_pct=_ratio(100 * ledger.profits.count, ledger.trades),
         realized_pnl=to_decimal(ledger.realized_pnl),
         open_pnl=to_decimal(account.equity - capital - ledger.realized_pnl),
-        profit_factor=_ratio(ledger.gross_profit, ledger.gross_loss),
+        profit_factor=_ratio(ledger.profits.amount, ledger.losses.amount),
         expectancy=to_decimal(ledger.realized_pnl // ledger.trades) if ledger.trades else None,
-        mean_r=_ratio(ledger.total_r, ledger.trades_with_risk * R_SCALE),
+        mean_r=_ratio(ledger.multiples.amount, ledger.multiples.count * R_SCALE),
         exposure_pct=_ratio(100 * tally.bars_exposed, tally.bars),
-        fees=to_decimal(ledger.fees),
+        fees=to_decimal(ledger.fees.amount),
         bars=tally.bars,
         days=days,
-        flags=sorted(ledger.flag_counts),
-        flag_counts=dict(ledger.flag_counts),
+        flags=list(flag_counts),
+        flag_counts=flag_counts,
         confidence=_confidence(ledger.trades, days),
     )
 

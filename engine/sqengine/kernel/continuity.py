@@ -26,7 +26,7 @@ def follow_on(desk: Desk, sessions: Sessions, open_price: int) -> None:
         account.day_start_equity = account.equity
     if account.bars_seen == 0 or account.settled or desk.output.muted:
         return
-    since_ms = account.previous_ms + desk.terms.bar_size_ms
+    since_ms = desk.gate.previous_ms + desk.terms.bar_size_ms
     if account.now_ms - since_ms >= OUTAGE_MS:
         missing_ms = _open_time(sessions, since_ms, account.now_ms)
         if missing_ms >= OUTAGE_MS:

@@ -2,7 +2,7 @@
 
 from sqengine.kernel.codes import LOW_LIQUIDITY, SIZE_REDUCED, Arrival, Cause, ExitType, Kind
 from sqengine.kernel.exits import set_stop, stop_distance, stop_level, target_level
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.money import MAX_QTY, MAX_VALUE, buying_power, cash_flow, equity_at, fee_on, worth
 from sqengine.kernel.orders import reject
 from sqengine.kernel.recording import record, record_figures
@@ -12,7 +12,7 @@ from sqengine.kernel.state import Candle, Desk, Order, Row
 _LIQUID_SHARE = 0.1
 
 
-@compilable
+@inlined
 def enter(desk: Desk, order: Order, bar: Candle, mark: int, price: int, closed: int, arrival: Arrival) -> bool:
     """Open a lot for the order, less the quantity that it has just closed, or record why not."""
     account = desk.account
@@ -93,7 +93,7 @@ def close_lots(desk: Desk, first: int, qty: int, price: int, volume: float, reas
     return row
 
 
-@compilable
+@inlined
 def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) -> int:
     """Return what buying power allows of the quantity asked, or 0 after recording a rejection."""
     account = desk.account
@@ -112,7 +112,7 @@ def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) ->
     return qty
 
 
-@compilable
+@inlined
 def _book_fill(desk: Desk, side: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
     account = desk.account
     account.cash += cash_flow(desk.terms, account, side, price, qty)

@@ -1,12 +1,23 @@
 """The nearest things that could happen, so that the loop enters the matching code only when one may."""
 
 from sqengine.kernel.codes import NEVER, OrderType
+from sqengine.kernel.continuity import OUTAGE_MS
 from sqengine.kernel.exits import is_trailing
-from sqengine.kernel.guards import equity_floor, highest_safe_price
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.guards import highest_safe_price
+from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.orders import order_level
 from sqengine.kernel.state import Desk, Gate
 from sqfeeds.times import DAY_MS
+
+
+@inlined
+def passes_gate(gate: Gate, time_ms: int, low: int, high: int) -> bool:
+    return time_ms >= gate.due_ms or low <= gate.low or high >= gate.high
+
+
+@inlined
+def follows_break(gate: Gate, previous_ms: int, time_ms: int) -> bool:
+    return time_ms >= gate.day_end_ms or time_ms - previous_ms >= gate.longest_step_ms
 
 
 @compilable
@@ -17,12 +28,12 @@ def reset_gate(desk: Desk) -> None:
     gate.high = highest_safe_price(desk) + 1
     gate.day_end_ms = (desk.account.day + 1) * DAY_MS + desk.terms.day_shift_ms
     gate.due_ms = NEVER
-    gate.equity_floor = equity_floor(desk)
+    gate.longest_step_ms = desk.terms.bar_size_ms + OUTAGE_MS
     _watch_lots(desk)
     _watch_orders(desk)
 
 
-@compilable
+@inlined
 def _watch_lots(desk: Desk) -> None:
     account, gate = desk.account, desk.gate
     gate.trailing = False
@@ -43,7 +54,7 @@ def _watch_lots(desk: Desk) -> None:
     gate.mean_entry = cost / max(abs(account.position), 1)
 
 
-@compilable
+@inlined
 def _watch_orders(desk: Desk) -> None:
     gate = desk.gate
     kept = 0
@@ -61,7 +72,7 @@ def _watch_orders(desk: Desk) -> None:
     desk.account.order_count = kept
 
 
-@compilable
+@inlined
 def _watch(gate: Gate, level: int, direction: int) -> None:
     if direction < 0:
         gate.low = max(gate.low, level)

@@ -4,7 +4,7 @@ from typing import Final
 
 from sqengine.kernel.codes import NEVER, Cause, Kind, State
 from sqengine.kernel.fills import close_lots
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.money import MAX_VALUE, scale, share, slipped
 from sqengine.kernel.orders import entries_on, flatten, resting_entries
 from sqengine.kernel.recording import record, record_figures
@@ -13,7 +13,7 @@ from sqengine.kernel.state import Desk, Row
 MAX_LOTS: Final = 10_000
 
 
-@compilable
+@inlined
 def fill_block(desk: Desk, state: State, day: int) -> Cause:
     """Return what keeps any entry from being placed or filled on this day, or NONE."""
     if state == State.PAUSED:
@@ -41,15 +41,9 @@ def placing_block(desk: Desk, state: State, side: int, day: int) -> tuple[Cause,
     return Cause.NONE, 0, 0
 
 
-@compilable
+@inlined
 def is_active(desk: Desk) -> bool:
     return desk.account.state == State.RUNNING or desk.account.state == State.PAUSED
-
-
-@compilable
-def equity_floor(desk: Desk) -> int:
-    """Return the highest equity at which a close would trip a guard."""
-    return max(_drawdown_floor(desk), _day_floor(desk)) if is_active(desk) else -NEVER
 
 
 @compilable
@@ -61,14 +55,14 @@ def check_guards(desk: Desk) -> None:
         halt(desk, Cause.NO_EQUITY, 0)
     elif account.equity > MAX_VALUE:
         halt(desk, Cause.VALUE_LIMIT, MAX_VALUE)
-    elif account.equity <= _drawdown_floor(desk):
+    elif account.equity <= loss_floor(account.peak, desk.terms.max_drawdown_pct):
         halt(desk, Cause.MAX_DRAWDOWN_PCT, account.peak)
-    elif account.equity <= _day_floor(desk):
+    elif account.equity <= day_floor(desk):
         account.blocked_day = account.day
         record_figures(record(desk, Kind.GUARD, Cause.DAILY_LOSS_LIMIT_PCT), account.equity, account.day_start_equity)
 
 
-@compilable
+@inlined
 def highest_safe_price(desk: Desk) -> int:
     position = abs(desk.account.position)
     return NEVER if position == 0 else scale(MAX_VALUE, desk.account.qty_scale, position, False)
@@ -110,19 +104,17 @@ def change_state(desk: Desk, state: State, cause: Cause) -> Row:
     return row
 
 
-@compilable
-def _drawdown_floor(desk: Desk) -> int:
-    return _floor(desk.account.peak, desk.terms.max_drawdown_pct)
-
-
-@compilable
-def _day_floor(desk: Desk) -> int:
+@inlined
+def day_floor(desk: Desk) -> int:
     account = desk.account
     return (
-        0 if account.blocked_day == account.day else _floor(account.day_start_equity, desk.terms.daily_loss_limit_pct)
+        0
+        if account.blocked_day == account.day
+        else loss_floor(account.day_start_equity, desk.terms.daily_loss_limit_pct)
     )
 
 
-@compilable
-def _floor(equity: int, pct: int) -> int:
+@inlined
+def loss_floor(equity: int, pct: int) -> int:
+    """Return what is left of equity after this loss, or 0 where the guard is off."""
     return 0 if pct == 0 or equity <= 0 else equity - share(equity, pct, True)

@@ -25,7 +25,7 @@ _BARS_WORTH_COMPILING = 400_000
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 _log = logging.getLogger(__name__)
-_unregistered: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
+_unregistered: list[tuple[Callable[..., Any], Callable[..., Any], bool]] = []
 _build_lock = threading.Lock()
 _compiled = False
 _forced = False
@@ -34,7 +34,13 @@ _bars_expected = 0
 
 def compilable(function: Callable[P, R]) -> Callable[P, R]:
     """Let compiled passes call this function, which stays plain Python for everyone else."""
-    _unregistered.append((function, function))
+    _unregistered.append((function, function, False))
+    return function
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Like `compilable`, for a hot function that is tiny or has one caller. A real call copies every table it takes."""
+    _unregistered.append((function, function, True))
     return function
 
 
@@ -42,7 +48,7 @@ def compiled_as(stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Callable
     """Like `compilable`, for a function that leans on Python's unbounded integers."""
 
     def register(function: Callable[P, R]) -> Callable[P, R]:
-        _unregistered.append((function, stand_in))
+        _unregistered.append((function, stand_in, True))
         return function
 
     return register
@@ -109,8 +115,8 @@ def _build(function: Callable[P, R]) -> Callable[P, R]:
 
     with _build_lock:
         while _unregistered:
-            original, source = _unregistered.pop()
-            overload(original, jit_options=_OPTIONS, strict=False)(_always(source))
+            original, source, inline = _unregistered.pop()
+            overload(original, jit_options=_OPTIONS | {"forceinline": inline}, strict=False)(_always(source))
         if function.__module__.endswith(".loop") and not is_cached():
             _log.warning("Compiling the kernel for large work. This happens once.")
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())

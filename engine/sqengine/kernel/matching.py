@@ -4,7 +4,7 @@ from sqengine.kernel.codes import INTRABAR_AMBIGUOUS, NEVER, Arrival, Cause, Int
 from sqengine.kernel.exits import entered_inside, extreme, reaches
 from sqengine.kernel.fills import close_lots, enter
 from sqengine.kernel.guards import fill_block
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.money import slipped
 from sqengine.kernel.orders import cancel_spent_exits, order_level, reject
 from sqengine.kernel.recording import record_order
@@ -17,8 +17,7 @@ _LOT_STOP_RANK, _STOP_ORDER_RANK, _OTHER_RANK = range(3)
 
 
 @compilable
-def match_bar(desk: Desk, bar: Candle) -> None:
-    _match_open(desk, bar)
+def match_inside(desk: Desk, bar: Candle) -> None:
     first = _first_move(desk)
     price = bar.open
     for goal in (extreme(bar, first), extreme(bar, -first), bar.close):
@@ -31,8 +30,8 @@ def match_bar(desk: Desk, bar: Candle) -> None:
             _exit_lot(desk, index, bar, lot.stop, Cause.STOP, True)
 
 
-@compilable
-def _match_open(desk: Desk, bar: Candle) -> None:
+@inlined
+def match_open(desk: Desk, bar: Candle) -> None:
     for index in range(desk.account.lot_count):
         _exit_if_reached(desk, index, bar, bar.open, bar.open)
     for index in range(desk.account.order_count):
@@ -148,7 +147,7 @@ def _work_order(desk: Desk, order: Order, bar: Candle, mark: int, at_open: bool)
         record_order(desk, Kind.TRIGGERED, Cause.NONE, order).price = mark
         return
     is_limit = order.type == OrderType.LIMIT
-    marketable_at_once = at_open and desk.account.previous_ms < order.active_ms
+    marketable_at_once = at_open and desk.gate.previous_ms < order.active_ms
     price = mark if is_limit and not marketable_at_once else slipped(desk.terms, order.side, mark)
     if reaches(price, order.limit, order.side):
         price = order.limit
@@ -160,7 +159,7 @@ def _work_order(desk: Desk, order: Order, bar: Candle, mark: int, at_open: bool)
     cancel_spent_exits(desk)
 
 
-@compilable
+@inlined
 def _trade(desk: Desk, order: Order, bar: Candle, mark: int, price: int, arrival: Arrival) -> bool:
     """Close what lies on the other side, then enter if the order goes that far. Say whether a lot was opened."""
     account = desk.account

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from sqengine.kernel.jit import compilable, compiled_as
+from sqengine.kernel.jit import compilable, compiled_as, inlined
 from sqengine.kernel.state import Account, Terms
 
 HUNDRED_PCT: Final = 100 * 10**8
@@ -34,17 +34,17 @@ def scale(value: int, times: int, over: int, round_up: bool) -> int:
     return min(quotient + (round_up and remainder > 0), CEILING)
 
 
-@compilable
+@inlined
 def share(value: int, pct: int, round_up: bool) -> int:
     return scale(value, pct, HUNDRED_PCT, round_up)
 
 
-@compilable
+@inlined
 def worth(account: Account, price: int, qty: int, round_up: bool) -> int:
     return scale(price, qty, account.qty_scale, round_up)
 
 
-@compilable
+@inlined
 def fee_on(terms: Terms, account: Account, price: int, qty: int) -> int:
     return share(worth(account, price, qty, True), terms.fee_pct, True)
 
@@ -60,7 +60,7 @@ def slipped(terms: Terms, side: int, price: int) -> int:
     return max(price + side * share(price, terms.slippage_pct, True), 1)
 
 
-@compilable
+@inlined
 def equity_at(account: Account, price: int) -> int:
     position = account.position
     if position == 0:
@@ -75,6 +75,6 @@ def buying_power(account: Account, price: int) -> int:
     return equity - abs(equity - account.cash)
 
 
-@compilable
+@inlined
 def whole_steps(account: Account, qty: int) -> int:
     return qty if account.qty_step == 1 else qty - qty % account.qty_step

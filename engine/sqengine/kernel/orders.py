@@ -1,13 +1,13 @@
 """Placing and ending resting orders. The table is in order of age."""
 
 from sqengine.kernel.codes import NEVER, NO_RULE, Cause, ExitType, Intent, Kind, OrderType, SizeType
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.money import HUNDRED_PCT
 from sqengine.kernel.recording import record_figures, record_order
 from sqengine.kernel.state import Desk, Order
 
 
-@compilable
+@inlined
 def draft(desk: Desk) -> Order:
     """Return the free slot that the next `place` will take."""
     return desk.orders[desk.account.order_count]
@@ -52,7 +52,7 @@ def flatten(desk: Desk, cancel_cause: Cause, exit_reason: Cause) -> None:
         place_close(desk, NO_RULE, HUNDRED_PCT, exit_reason)
 
 
-@compilable
+@inlined
 def entries_on(desk: Desk, day: int) -> int:
     return desk.account.entries_placed if desk.account.entries_day == day else 0
 
@@ -91,6 +91,7 @@ def expire(desk: Desk, time_ms: int) -> None:
         order = desk.orders[index]
         if order.id != 0 and order.expires_ms <= time_ms:
             cancel(desk, order, Cause.EXPIRED)
+            cancel_spent_exits(desk)
 
 
 @compilable

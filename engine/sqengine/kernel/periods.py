@@ -68,8 +68,8 @@ def _cut(
     period: Period, clock: _Clock, sessions: Sessions, times: Ints, fed: Candles, closed: Candles, slots: Ints
 ) -> tuple[int, int]:
     """Return the number of decision bars closed, and the index of a bar that straddles a period or -1."""
-    count = 0
-    for index in range(len(times)):
+    count = index = 0
+    while index < len(times):
         time_ms = int(times[index])
         if period.forming and time_ms >= period.end_ms:
             _close(period, closed, count)
@@ -87,7 +87,27 @@ def _cut(
                 _close(period, closed, count)
             slots[count] = 2 * index + 1
             count += 1
+        index += 1
+        if not clock.gathers:
+            count = index = _skip_whole_periods(period, clock.period_ms, times, index, slots)
     return count, -1
+
+
+@compilable
+def _skip_whole_periods(period: Period, period_ms: int, times: Ints, index: int, slots: Ints) -> int:
+    """Close a period with each bar that follows on without a gap in the same session, and return the first left."""
+    count = min(len(times) - index, (period.session_close_ms - period.end_ms) // period_ms)
+    run, closing = times[index : index + count], slots[index : index + count]
+    end_ms = period.end_ms
+    done = 0
+    for offset in range(count):
+        if run[offset] != end_ms:
+            break
+        closing[offset] = 2 * (index + offset) + 1
+        end_ms += period_ms
+        done += 1
+    period.end_ms = end_ms
+    return index + done
 
 
 @compilable

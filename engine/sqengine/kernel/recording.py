@@ -1,11 +1,11 @@
 """Writing events, and making sure that there is room for them."""
 
 from sqengine.kernel.codes import NO_RULE, Cause, Kind
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import inlined
 from sqengine.kernel.state import Desk, Order, Row
 
 
-@compilable
+@inlined
 def record(desk: Desk, kind: Kind, cause: Cause) -> Row:
     """Start an event at the bar in hand, for the caller to fill in."""
     row = desk.rows[desk.output.rows]
@@ -20,7 +20,7 @@ def record(desk: Desk, kind: Kind, cause: Cause) -> Row:
     return row
 
 
-@compilable
+@inlined
 def record_order(desk: Desk, kind: Kind, cause: Cause, order: Order) -> Row:
     row = record(desk, kind, cause)
     row.order_id = order.id
@@ -29,13 +29,13 @@ def record_order(desk: Desk, kind: Kind, cause: Cause, order: Order) -> Row:
     return row
 
 
-@compilable
+@inlined
 def record_figures(row: Row, figure: int, bound: int) -> None:
     row.figure = figure
     row.bound = bound
 
 
-@compilable
+@inlined
 def room_needed(desk: Desk, rule_count: int) -> tuple[int, int, int, int]:
     """Return how many lots, orders, rows and trades the busiest possible next bar would need."""
     account = desk.account
@@ -46,7 +46,7 @@ def room_needed(desk: Desk, rule_count: int) -> tuple[int, int, int, int]:
     return lots, orders, rows, desk.output.trades + lots + orders
 
 
-@compilable
+@inlined
 def has_room(desk: Desk, rule_count: int) -> bool:
     lots, orders, rows, trades = room_needed(desk, rule_count)
     return (

@@ -4,14 +4,11 @@ import math
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sqengine.kernel.codes import Action, Cause, Kind
 from sqengine.kernel.conditions import FALSE, NEITHER, TRUE, Edge, Truths, on_edge, side_of
 from sqengine.kernel.exits import record_exits, set_stop
 from sqengine.kernel.guards import halt, is_active, placing_block
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import inlined
 from sqengine.kernel.money import HUNDRED_PCT
 from sqengine.kernel.orders import cancel_all, draft, place, place_close, resting_entries
 from sqengine.kernel.recording import record, record_figures
@@ -64,12 +61,12 @@ class Decisions(NamedTuple):
     close: Ints
     atr: Floats
     truths: Truths  # a row for each market trigger
-    changed: NDArray[np.bool_]  # whether any of those differs from the decision bar before
+    changes: Ints  # the decision bars on which any of those may differ from the one before, then their count
     unrealized_pct: Floats  # these two are written here, for the signal to quote
     age_bars: Floats
 
 
-@compilable
+@inlined
 def decide(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
     desk.gate.review_rules = False
     _evaluate(desk, program, decisions, at)
@@ -80,7 +77,7 @@ def decide(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
             _act(desk, program, index, at, int(decisions.close[at]))
 
 
-@compilable
+@inlined
 def _evaluate(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
     nodes = program.nodes
     for index in range(len(nodes) - 1, -1, -1):
@@ -103,7 +100,7 @@ def _evaluate(desk: Desk, program: Program, decisions: Decisions, at: int) -> No
             node.truth = _position_truth(desk, node, program.node_memory[index], decisions, at)
 
 
-@compilable
+@inlined
 def _position_truth(desk: Desk, node: Node, memory: NodeMemory, decisions: Decisions, at: int) -> int:
     account = desk.account
     figures = decisions.age_bars if node.test == Test.AGE_BARS else decisions.unrealized_pct
@@ -124,7 +121,7 @@ def _position_truth(desk: Desk, node: Node, memory: NodeMemory, decisions: Decis
     return on_edge(node.edge, previous, memory.side)
 
 
-@compilable
+@inlined
 def _is_free(desk: Desk, program: Program, index: int) -> bool:
     """Say whether a rule whose condition holds has anything to do, and may do it."""
     account, rule, memory = desk.account, program.rules[index], program.rule_memory[index]
@@ -141,7 +138,7 @@ def _is_free(desk: Desk, program: Program, index: int) -> bool:
     return True
 
 
-@compilable
+@inlined
 def _act(desk: Desk, program: Program, index: int, at: int, close: int) -> None:
     rule, memory, order = program.rules[index], program.rule_memory[index], program.orders[index]
     is_entry = rule.action == Action.BUY or rule.action == Action.SELL
@@ -167,7 +164,7 @@ def _act(desk: Desk, program: Program, index: int, at: int, close: int) -> None:
         place_close(desk, index, order.size_value, Cause.RULE)
 
 
-@compilable
+@inlined
 def _is_blocked(desk: Desk, memory: RuleMemory, order: Order, at: int, close: int) -> bool:
     """Hold an entry to the guards. A blocked reversal still closes the other side."""
     account = desk.account
@@ -187,7 +184,7 @@ def _is_blocked(desk: Desk, memory: RuleMemory, order: Order, at: int, close: in
     return cause != Cause.NONE
 
 
-@compilable
+@inlined
 def _record_signal(desk: Desk, rule: int, at: int, close: int) -> None:
     row = record(desk, Kind.SIGNAL, Cause.NONE)
     row.rule = rule

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqengine.kernel.codes import Action, Arrival, Cause, ExitType, Intent, Kind, OrderType, SizeType, State
 from sqengine.kernel.records import Record, Table
+from sqfeeds.bars import Floats, Ints
 
 
 class Terms(Record):
@@ -44,7 +45,6 @@ class Account(Record):
     last_order_id: int
     positions_opened: int
     now_ms: int  # the open of the bar in hand, and between bars of the last one
-    previous_ms: int
     last_close: int
     bars_seen: int
     decisions: int
@@ -77,7 +77,8 @@ class Gate(Record):
     high: int
     due_ms: int
     day_end_ms: int
-    equity_floor: int
+    longest_step_ms: int
+    previous_ms: int  # the open of the bar before the one being traded
     trailing: bool
     mean_entry: float
     review_rules: bool
@@ -194,3 +195,15 @@ class Candle(NamedTuple):
     low: int
     close: int
     volume: float
+
+
+class Tape(NamedTuple):
+    """A block of fed bars, with the column that takes each one's closing equity."""
+
+    time_ms: Ints
+    open: Ints
+    high: Ints
+    low: Ints
+    close: Ints
+    volume: Floats
+    equity: Ints

@@ -3,7 +3,7 @@
 from sqengine.kernel.codes import NO_RULE, Cause, State
 from sqengine.kernel.exits import record_exits, set_stop, stop_distance, target_level
 from sqengine.kernel.guards import change_state, close_at_last_close
-from sqengine.kernel.loop import note_equity
+from sqengine.kernel.marking import note_equity
 from sqengine.kernel.orders import cancel, cancel_spent_exits
 from sqengine.kernel.orders import flatten as cancel_and_close
 from sqengine.kernel.state import Lot, Order

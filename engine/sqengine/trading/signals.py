@@ -35,7 +35,7 @@ class SignalReader:
         market = Market(candles, self._memories)
         count = market.count
         truths = np.empty((len(self._standings), count), np.int8)
-        changed = np.ones(count, np.bool_)
+        changed = np.ones(count + 1, np.bool_)
         figures = {UnrealizedPct.label: np.empty(count), AgeBars.label: np.empty(count)}
         shown: list[Mapping[str, Floats]] = []
         if count:
@@ -44,9 +44,11 @@ class SignalReader:
                 reading = trigger.read(market)
                 compare(standing, reading.left, reading.right, Edge[reading.edge.upper()].value, sides, column)
                 shown.append(reading.shown)
-            np.any(truths[:, 1:] != truths[:, :-1], axis=0, out=changed[1:])
+            np.any(truths[:, 1:] != truths[:, :-1], axis=0, out=changed[1:-1])
         ranges = atr(market, ATR_PERIOD) if count and self._rulebook.needs_atr else market.constant(0)
-        return Readings(Decisions(slots, candles.close, ranges, truths, changed, *figures.values()), [*shown, figures])
+        return Readings(
+            Decisions(slots, candles.close, ranges, truths, changed.nonzero()[0], *figures.values()), [*shown, figures]
+        )
 
     def saved(self) -> dict[str, Any]:
         return {

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from decimal import Decimal
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from sqengine.analysis.ledger import Ledger
 from sqengine.kernel import jit
 from sqengine.kernel.codes import NEVER, Kind
 from sqengine.kernel.gate import reset_gate
-from sqengine.kernel.loop import Tape, run_bars
+from sqengine.kernel.ledger import Ledger, sum_up
+from sqengine.kernel.loop import run_bars
 from sqengine.kernel.recording import room_needed
 from sqengine.kernel.records import grown
-from sqengine.kernel.state import Account, Desk, Gate, Lot, Order, Output, Row, Tally, Terms, Trade
+from sqengine.kernel.state import Account, Desk, Gate, Lot, Order, Output, Row, Tally, Tape, Terms, Trade
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.setup import Setup
 from sqengine.trading.events import Decoder, Event, Recorded
@@ -29,7 +28,7 @@ from sqfeeds.symbols import is_crypto
 from sqfeeds.times import size_ms, size_name
 
 # Small enough that a block's columns stay in the processor's cache.
-BLOCK_BARS = 16_384
+BLOCK_BARS = 65_536
 UNKNOWN_DAY = -1
 FIRST_SESSION = NEVER - 1  # the expiry of a day order placed before a book knows what day it is
 
@@ -68,7 +67,7 @@ class Trader:
         self.capital = to_fixed(setup.capital)
         self.rulebook = compile_rules(strategy)
         self.decoder = Decoder(setup.symbol, self.rulebook)
-        self.ledger = Ledger()
+        self.ledger = Ledger.new()
         self._signals = SignalReader(self.rulebook, self.calendar, self.period_ms)
         self.desk = self._open_desk(whole_volume, ends_on_halt)
         self.account = self.desk.account
@@ -139,7 +138,7 @@ class Trader:
         return {
             "account": self.account.saved(),
             "tally": self.desk.tally.saved(),
-            "ledger": asdict(self.ledger),
+            "ledger": {name: total.saved() for name, total in self.ledger._asdict().items()},
             "lots": [lot.saved() for lot in self.lots()],
             "orders": [order.saved() for order in self.orders()],
             "rulebook": self.rulebook.saved(),
@@ -150,7 +149,8 @@ class Trader:
         self.account.load(saved["account"])
         desk = self.make_room()
         desk.tally.load(saved["tally"])
-        self.ledger = Ledger(**saved["ledger"])
+        for name, total in self.ledger._asdict().items():
+            total.load(saved["ledger"][name])
         for index, fields in enumerate(saved["lots"]):
             desk.lots[index].load(fields)
         for index, fields in enumerate(saved["orders"]):
@@ -222,7 +222,7 @@ class Trader:
         rows = _copy(desk.rows, desk.output.rows)
         trades = _copy(desk.trades, desk.output.trades)
         desk.output.rows = desk.output.trades = 0
-        self.ledger.add(rows, trades)
+        sum_up(self.ledger, rows, trades)
         values: list[Mapping[str, Floats]] = []
         if readings:
             signalled = rows["figure"][rows["kind"] == Kind.SIGNAL.value]
@@ -233,4 +233,4 @@ class Trader:
 def _copy(table: object, count: int) -> np.ndarray[Any, Any]:
     records = cast(np.ndarray[Any, Any], table)[:count]
     # As bytes, since numpy copies structured arrays field by field.
-    return np.frombuffer(records.data.tobytes(), records.dtype)
+    return np.frombuffer(bytearray(records.data), records.dtype)

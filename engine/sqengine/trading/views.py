@@ -41,7 +41,7 @@ def positions(trader: Trader, last_bar: Bar | None) -> replies.Positions:
         cash=to_decimal(account.cash),
         equity=to_decimal(account.equity),
         realized_pnl=to_decimal(trader.ledger.realized_pnl),
-        fees=to_decimal(trader.ledger.fees),
+        fees=to_decimal(trader.ledger.fees.amount),
         positions=lots,
         resting=resting,
         last_bar=replies.Bar.model_validate(bar_fields(last_bar)) if last_bar else None,

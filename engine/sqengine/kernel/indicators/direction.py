@@ -3,7 +3,7 @@
 import math
 
 from sqengine.kernel.indicators.market import Market
-from sqengine.kernel.indicators.smoothing import smoothed
+from sqengine.kernel.indicators.smoothing import wilder
 from sqengine.kernel.jit import Pass
 from sqengine.kernel.records import Record
 from sqfeeds.bars import Floats
@@ -38,7 +38,7 @@ def _adx(state: Direction, highs: Floats, lows: Floats, period: int, out: Floats
         readings = count - period + 1
         if readings > 0 and (up + down > 0 or readings <= period):
             spread = 100 * abs(up - down) / (up + down) if up + down > 0 else 0.0
-            level = smoothed(level, spread, readings, period, weight)
+            level = wilder(level, spread, readings, period)
         out[index] = level if readings >= period else math.nan
         count += 1
     state.count, state.up, state.down, state.level = count, up, down, level

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -66,7 +66,7 @@ class Market:
         return self.candles.volume
 
     def constant(self, value: float) -> Floats:
-        return np.full(self.count, value)
+        return _constant(value, self.count)
 
     def column(self, name: str, kind: type[R], fill: Callable[[Memory[R], Floats], None], window: int = 0) -> Floats:
         """Return an indicator's values on this block, advancing it only once however many triggers read it."""
@@ -75,3 +75,8 @@ class Market:
             values = self._columns[name] = np.empty(self.count)
             fill(self.memories.get(name, kind, window), values)
         return values
+
+
+@lru_cache(maxsize=32)
+def _constant(value: float, count: int) -> Floats:
+    return np.full(count, value, np.float64)
