@@ -40,12 +40,13 @@ def parse_json(text: str | bytes, what: str) -> Any:
         raise Invalid(f"{what} is not valid JSON: {error}.", "bad_json") from None
 
 
-def checked(form: type[F], data: Any) -> F:
-    """Return the data as a form, or raise every problem with it."""
+def checked(form: type[F], data: Any, under: str = "") -> F:
+    """Return the data as a form, or raise every problem with it. `under` is the data's place in a larger document."""
     try:
         return form.model_validate(data)
     except ValidationError as error:
-        raise InvalidForm(findings_of(error.errors(include_url=False), data)) from None
+        findings = findings_of(error.errors(include_url=False), data)
+        raise InvalidForm([each.model_copy(update={"pointer": under + each.pointer}) for each in findings]) from None
 
 
 def findings_of(errors: Sequence[ErrorDetails], data: Any) -> list[Finding]:

@@ -188,10 +188,9 @@ def find_template(template_id: str) -> type[Template]:
 def render_template(template_id: str, request: RenderRequest) -> Rendered:
     """Fill a template in. A bad knob is a finding whose pointer is `/params/NAME`."""
     try:
-        knobs = checked(find_template(template_id), request.params)
+        knobs = checked(find_template(template_id), request.params, under="/params")
     except InvalidForm as error:
-        findings = [each.model_copy(update={"pointer": f"/params{each.pointer}"}) for each in error.findings]
-        return Rendered(strategy=None, runnable=False, english="", findings=findings)
+        return Rendered(strategy=None, runnable=False, english="", findings=error.findings)
     strategy = knobs.strategy(request.symbol, request.capital)
     return Rendered(strategy=strategy, **dict(validate(strategy)))
 
