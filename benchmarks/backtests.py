@@ -134,9 +134,15 @@ def main() -> None:
             for name, engine in engines.items():
                 figures = engine(workload)  # untimed, so that loading and compiling are left out for everyone
                 times[name] = median_ms(partial(engine, workload), options.repeats)
-                print(
-                    f"| {workload} | {count:,} | {name} | {times[name]:.2f} | {figures.trades} | {figures.return_pct:.2f} |"
-                )
+                cells = [
+                    workload,
+                    f"{count:,}",
+                    name,
+                    f"{times[name]:.2f}",
+                    figures.trades,
+                    f"{figures.return_pct:.2f}",
+                ]
+                print("|", " | ".join(map(str, cells)), "|")
             mine = times.pop("sqtui")
             verdicts.append(f"{workload}, {count:,} bars: {min(times.values()) / mine:.1f}× the faster peer")
     print("", *verdicts, sep="\n")

@@ -1,0 +1,12 @@
+"""What people and agents touch: the workstation, the commands, the server and its client."""
+
+from typing import TYPE_CHECKING
+
+from sqfeeds.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from sqtui.client import Client
+else:
+    __getattr__ = lazy_exports({"Client": "sqtui.client"})
+
+__all__ = ["Client"]

@@ -199,7 +199,7 @@ class Run(Reply):
     starting_capital: Number | None = None
     cash: Number | None = None
     equity: Number | None = None
-    day_start_equity: Number | None = Field(None, description="Equity before the last bar's trading day.")
+    day_start_equity: Number | None = Field(None, description="A live book's equity at `day_start_ms`.")
     peak_equity: Number | None = None
     position: Number = Field(ZERO, description="Negative when short.")
     resting: int | list[Any] = Field(0, description="The number of resting orders.")
@@ -207,7 +207,7 @@ class Run(Reply):
     last_close: Number | None = None
     next_bar_ms: int | None = Field(None, description="When the bar after the last one opens, on a live feed.")
     last_seq: int = 0
-    spark: list[float] = Field([], description="Recent equity, evenly spaced, for a sparkline.")
+    spark: list[float] = Field([], description="Equity over the book's life, for a sparkline.")
 
 
 class Runs(Reply):
@@ -293,6 +293,7 @@ class Status(Reply):
     books_running: int = 0
     feeds_open: int = 0
     feeds: list[FeedStatus] = []
+    default_source: str | None = Field(None, description="The source of a book that names none.")
     newest_market_event_age_ms: int | None = None
 
 

@@ -60,7 +60,14 @@ BarList = Annotated[list[BarInput], Field(min_length=1, max_length=MAX_BARS)]
 
 
 class PushRequest(Form):
+    """Several bars. One alone may be sent bare."""
+
     bars: BarList
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wrap_bare_bar(cls, data: Any) -> Any:
+        return {"bars": [data]} if isinstance(data, dict) and "bars" not in data else data
 
 
 class Playback(Form):

@@ -1,0 +1,184 @@
+"""One live book: it gives bars and commands to its trader in the right order, and drafts the journal."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqengine.books.commands import Command
+from sqengine.books.manifest import Manifest
+from sqengine.journal.writing import Draft
+from sqengine.kernel.codes import State
+from sqengine.strategy.document import Strategy
+from sqengine.trading.direct import Moment, place_order
+from sqengine.trading.events import Event
+from sqengine.trading.trader import Trader
+from sqengine.wire.requests import OrderRequest
+from sqfeeds.bars import Bar, Bars
+from sqfeeds.errors import Refusal
+from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS
+
+# A restart goes over the bars since the last checkpoint, so this bounds its work.
+CHECKPOINT_BARS = 200
+
+
+class Book:
+    def __init__(self, manifest: Manifest, number: int = 0) -> None:
+        self.manifest = manifest
+        self.number = number
+        strategy = None if manifest.strategy is None else Strategy.model_validate(manifest.strategy)
+        self.trader = Trader(manifest.setup, strategy, manifest.bar_ms, whole_volume=manifest.whole_volume)
+        self.draft = Draft(seq=0)
+        self.checkpoint_seq = 0
+        self.waiting: deque[Command] = deque()
+        self.last_bar: Bar | None = None
+        self.last_arrival_ms = 0
+        self.paused_by_operator = False
+        self.warmed = False
+        self.played_out = False
+
+    @property
+    def state(self) -> State:
+        return State(self.trader.account.state)
+
+    @property
+    def intended_state(self) -> State:
+        """The state once every waiting command has taken effect."""
+        state = self.state
+        for command in self.waiting:
+            state = command.state_after(state)
+        return state
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state == State.STOPPED and self.trader.account.settled
+
+    @property
+    def needs_checkpoint(self) -> bool:
+        return self.draft.needs_checkpoint or self.draft.seq - self.checkpoint_seq >= CHECKPOINT_BARS
+
+    @property
+    def fed_until_ms(self) -> int:
+        """The last bar's close. Before the first, it is where a live book's bars begin, and otherwise 0."""
+        if self.last_bar:
+            return self.trader.calendar.bar_close(self.last_bar.time_ms, self.manifest.bar_ms)
+        return self.manifest.created_ms // MINUTE_MS * MINUTE_MS if self.manifest.is_live else 0
+
+    def bar_at_or_after(self, time_ms: int) -> int:
+        return self.trader.calendar.next_bar_open(time_ms, self.manifest.bar_ms)
+
+    def arrival(self, now_ms: int) -> int:
+        """Return when a command sent now counts as having arrived."""
+        return max(now_ms, self.fed_until_ms, self.last_arrival_ms) if self.manifest.is_live else self.fed_until_ms
+
+    def note(self, kind: str, time_ms: int, **fields: object) -> None:
+        """Journal an event that the kernel did not make."""
+        self._note_at(time_ms, {"kind": kind, **fields})
+
+    def warm(self, history: Sequence[Bars]) -> None:
+        self.warmed = True
+        self.draft.tapes += [("warmup", bars) for bars in history]
+        count = sum(self.trader.warm(bars) for bars in history)
+        needed = self.trader.rulebook.bars_needed
+        self.note(
+            "warmup", self.manifest.created_ms, bars=count, decision_bars=self.trader.account.decisions, needed=needed
+        )
+
+    def feed(self, bars: Bars) -> int:
+        """Trade those of these admitted bars that are new to the book, and return how many that was."""
+        start_ms = self.last_bar.time_ms + 1 if self.last_bar else self.fed_until_ms
+        if len(bars) and bars.time_ms[0] < start_ms:
+            bars = bars[bars.index_at(start_ms) :]
+        done = 0
+        while done < len(bars) and not self.is_finished:
+            self._apply_commands(int(bars.time_ms[done]))
+            if self.is_finished:
+                break
+            end = bars.index_at(self.waiting[0].arrival_ms) if self.waiting else len(bars)
+            # A stopped book needs only the bar that closes its position.
+            end = done + 1 if self.state == State.STOPPED else end
+            self._trade(bars if end - done == len(bars) else bars[done:end])
+            done = end
+        self._apply_commands_now_due()
+        return done
+
+    def place(self, request: OrderRequest, by: str, arrival_ms: int) -> str:
+        self.last_arrival_ms = arrival_ms
+        day = self.trader.calendar.session_at(arrival_ms).day if self.manifest.is_live else self.trader.account.day
+        placed, *refusals = place_order(self.trader, request, Moment(arrival_ms, day, self.intended_state))
+        why = request.model_dump(include={"rationale", "confidence", "setup_tag"}, exclude_none=True)
+        for event in (placed | {"by": by} | why, *refusals):
+            self._note_at(arrival_ms, event)
+        return str(placed["order_id"])
+
+    def send(self, command: Command, *, at_once: bool = False) -> bool:
+        """Journal a command, and say whether it has taken effect already.
+
+        `at_once` is for a command that no bar still to come before its arrival could be affected by.
+        """
+        self.last_arrival_ms = command.arrival_ms
+        self.note("command", command.arrival_ms, **command.subject())
+        if at_once:
+            self._apply(command)
+        else:
+            self.waiting.append(command)
+            self._apply_commands_now_due()
+        return at_once or not self.waiting
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "trader": self.trader.saved(),
+            "waiting": [command.model_dump(mode="json", exclude_unset=True) for command in self.waiting],
+            "last_bar": self.last_bar and self.last_bar._asdict(),
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+        }
+
+    def load(self, seq: int, saved: Mapping[str, Any], bars_since: Sequence[Bar]) -> None:
+        self.trader.load(saved["trader"])
+        self.waiting = deque(map(Command.model_validate, saved["waiting"]))
+        self.last_bar = bars_since[-1] if bars_since else saved["last_bar"] and Bar(**saved["last_bar"])
+        for name in _PLAIN_FIELDS:
+            setattr(self, name, saved[name])
+        self.trader.catch_up(Bars.from_rows(bars_since, size_ms=self.manifest.bar_ms))
+        self.checkpoint_seq = seq
+        self.draft = Draft(seq + len(bars_since))
+
+    def _trade(self, bars: Bars) -> None:
+        outcome = self.trader.advance(bars)
+        events = deque(event for recorded in outcome.recorded for event in self.trader.decoder.events(recorded))
+        shift_ms = self.trader.calendar.day_shift_ms
+        span_ms = HOUR_MS if self.manifest.bar_ms < 30 * MINUTE_MS else DAY_MS
+        for bar, equity in zip(bars, outcome.equity.tolist(), strict=True):
+            while events and events[0]["time_ms"] < bar.time_ms:
+                self.draft.add_event(events.popleft())
+            self.draft.add_bar(bar, equity, bar.time_ms - (bar.time_ms - shift_ms) % span_ms)
+            self.last_bar = bar
+        for event in events:
+            self.draft.add_event(event)
+
+    def _apply_commands_now_due(self) -> None:
+        if self.waiting:
+            self._apply_commands(
+                self.bar_at_or_after(self.fed_until_ms) if self.manifest.is_live else self.fed_until_ms
+            )
+
+    def _apply_commands(self, next_open_ms: int) -> None:
+        while self.waiting and self.waiting[0].arrival_ms <= next_open_ms:
+            self._apply(self.waiting.popleft())
+
+    def _apply(self, command: Command) -> None:
+        self.draft.needs_checkpoint = True
+        events: list[Event]
+        try:
+            events = command.apply(self.trader)
+        except Refusal as refusal:
+            events = [{"kind": "rejection", "code": refusal.code, "message": refusal.message, **command.subject()}]
+        for event in events:
+            # A fill always has its bar's time.
+            self._note_at(event["time_ms"] if event["kind"] == "fill" else command.arrival_ms, event)
+
+    def _note_at(self, time_ms: int, event: Event) -> None:
+        # A book with no clock yet dates its events by its creation.
+        self.draft.add_event(event | {"time_ms": time_ms or self.manifest.created_ms})
+
+
+_PLAIN_FIELDS = ("last_arrival_ms", "paused_by_operator", "warmed", "played_out")

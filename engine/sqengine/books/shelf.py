@@ -1,0 +1,97 @@
+"""Every book of a home folder, kept in step with the journal."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from sqengine.books.book import Book
+from sqengine.books.manifest import Manifest
+from sqengine.journal import writing
+from sqengine.journal.database import Database
+from sqengine.journal.reading import Reader
+
+
+class Shelf:
+    """Hold `lock` while reading a book, and change books only inside `editing`."""
+
+    def __init__(self, database: Database) -> None:
+        self.lock = threading.RLock()
+        self.reader = Reader(database)
+        self.manifests: dict[str, Manifest] = {}
+        self.numbers: dict[str, int] = {}
+        self.unfinished: dict[str, Manifest] = {}
+        self.on_commit: set[Callable[[set[str]], None]] = set()
+        self.on_roster_change: list[Callable[[], None]] = []
+        self._database = database
+        self._loaded: dict[str, Book] = {}
+        for number, text, finished in self.reader.manifests():
+            self._enrol(Manifest.model_validate_json(text), number, finished)
+
+    def book(self, run_id: str) -> Book:
+        """Return a book, restoring it from its checkpoint if it is not in memory."""
+        book = self._loaded.get(run_id)
+        if book is None:
+            book = Book(self.manifests[run_id], self.numbers[run_id])
+            seq, state = self.reader.checkpoint(book.number)
+            book.load(seq, state, self.reader.bars_after(book.number, seq))
+            if run_id in self.unfinished:
+                self._loaded[run_id] = book
+        return book
+
+    def add(self, book: Book) -> None:
+        manifest = book.manifest
+        with self.lock:
+            with self._database.transaction() as writer:
+                book.number = writing.add_book(writer, manifest.run_id, manifest.model_dump_json())
+                self._write(writer, book)
+            self._enrol(manifest, book.number, finished=False)
+            self._loaded[manifest.run_id] = book
+            self._committed([book], roster_changed=True)
+
+    @contextmanager
+    def editing(self, run_ids: Iterable[str]) -> Iterator[list[Book]]:
+        """Yield books to change. All their events share one commit, and a failure leaves them as they were."""
+        with self.lock:
+            books = [self.book(run_id) for run_id in run_ids]
+            try:
+                yield books
+                changed = [book for book in books if book.draft.rows or book.needs_checkpoint]
+                if changed:
+                    with self._database.transaction() as writer:
+                        for book in changed:
+                            self._write(writer, book)
+            except BaseException:
+                # Memory may be ahead of the journal now, so these are read back from it when next wanted.
+                for book in books:
+                    self._loaded.pop(book.manifest.run_id, None)
+                raise
+            finished = [book.manifest.run_id for book in changed if book.is_finished]
+            for run_id in finished:
+                self.unfinished.pop(run_id, None)
+                self._loaded.pop(run_id, None)
+            self._committed(changed, roster_changed=bool(finished))
+
+    def _enrol(self, manifest: Manifest, number: int, finished: bool) -> None:
+        self.manifests[manifest.run_id] = manifest
+        self.numbers[manifest.run_id] = number
+        if not finished:
+            self.unfinished[manifest.run_id] = manifest
+
+    def _write(self, writer: sqlite3.Connection, book: Book) -> None:
+        writing.write_draft(writer, book.number, book.draft)
+        if book.needs_checkpoint:
+            writing.write_checkpoint(writer, book.number, book.draft.seq, book.saved())
+            book.checkpoint_seq = book.draft.seq
+        if book.played_out or book.is_finished:
+            writing.drop_play_tape(writer, book.number)
+        if book.is_finished:
+            writing.mark_finished(writer, book.number)
+        book.draft = writing.Draft(book.draft.seq)
+
+    def _committed(self, books: list[Book], roster_changed: bool) -> None:
+        run_ids = {book.manifest.run_id for book in books}
+        for tell in self.on_commit.copy() if run_ids else ():
+            tell(run_ids)
+        for refresh in self.on_roster_change if roster_changed else ():
+            refresh()

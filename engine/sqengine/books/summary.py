@@ -1,0 +1,39 @@
+"""A book at a glance."""
+
+from sqengine.books.book import Book
+from sqengine.trading.views import halt
+from sqengine.wire.replies import Run
+from sqfeeds.fixed import to_decimal
+from sqfeeds.times import size_name
+
+
+def summarise(book: Book) -> Run:
+    manifest, trader, account = book.manifest, book.trader, book.trader.account
+    needed = trader.rulebook.bars_needed if manifest.strategy else 0
+    return Run(
+        run_id=manifest.run_id,
+        name=manifest.name,
+        state=book.state.name.lower(),
+        pending_state=book.intended_state.name.lower() if book.intended_state != book.state else None,
+        halt=halt(trader),
+        mode=manifest.mode,
+        agent=manifest.agent,
+        symbol=manifest.setup.symbol,
+        timeframe=manifest.setup.timeframe,
+        bar_size=size_name(manifest.bar_ms),
+        source=manifest.source,
+        guards=manifest.setup.guards.model_dump(mode="json", exclude_none=True),
+        created_ms=manifest.created_ms,
+        bars_seen=account.bars_seen,
+        warming=f"{account.decisions}/{needed}" if account.decisions < needed else None,
+        starting_capital=to_decimal(trader.capital),
+        cash=to_decimal(account.cash),
+        equity=to_decimal(account.equity),
+        peak_equity=to_decimal(account.peak),
+        position=to_decimal(account.position, account.qty_scale),
+        resting=account.order_count,
+        last_bar_ms=book.last_bar.time_ms if book.last_bar else None,
+        last_close=to_decimal(book.last_bar.close) if book.last_bar else None,
+        next_bar_ms=book.bar_at_or_after(book.fed_until_ms) if manifest.is_live else None,
+        last_seq=book.draft.seq,
+    )

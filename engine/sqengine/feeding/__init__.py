@@ -1,0 +1,1 @@
+"""Getting bars to live books, from a vendor, the synthetic market or a played file."""

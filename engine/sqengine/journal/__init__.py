@@ -1,0 +1,1 @@
+"""The SQLite journal: every event of every book, with checkpoints and an equity rollup."""

@@ -1,0 +1,74 @@
+"""What a book has to write, and writing it."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sqfeeds.bars import Bar, Bars
+
+TapeRole = Literal["warmup", "play"]
+
+_NO_BAR = (None,) * 6
+
+
+@dataclass
+class Draft:
+    """One book's unwritten changes. `seq` is that of its newest event, written or not."""
+
+    seq: int
+    rows: list[tuple[object, ...]] = field(default_factory=list)
+    rollup: dict[int, tuple[int, int, int, int]] = field(default_factory=dict)
+    tapes: list[tuple[TapeRole, Bars]] = field(default_factory=list)
+    needs_checkpoint: bool = False
+
+    def add_event(self, event: Mapping[str, Any]) -> None:
+        body = {name: value for name, value in event.items() if name not in ("kind", "time_ms")}
+        self.seq += 1
+        self.rows.append((self.seq, event["time_ms"], event["kind"], _compact(body), *_NO_BAR))
+        self.needs_checkpoint = True
+
+    def add_bar(self, bar: Bar, equity: int, rollup_start_ms: int) -> None:
+        self.seq += 1
+        self.rows.append((self.seq, bar.time_ms, None, None, *bar[1:], equity))
+        self.rollup[rollup_start_ms] = (self.seq, bar.time_ms, equity, bar.close)
+
+
+def add_book(writer: sqlite3.Connection, run_id: str, manifest: str) -> int:
+    (book,) = writer.execute(
+        "INSERT INTO books (run_id, manifest) VALUES (?, ?) RETURNING id", (run_id, manifest)
+    ).fetchone()
+    return int(book)
+
+
+def write_draft(writer: sqlite3.Connection, book: int, draft: Draft) -> None:
+    writer.executemany(
+        "INSERT INTO events (book, seq, time_ms, kind, body, open, high, low, close, volume, equity) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((book, *row) for row in draft.rows),
+    )
+    writer.executemany(
+        "INSERT OR REPLACE INTO rollup VALUES (?, ?, ?, ?, ?, ?)",
+        ((book, start_ms, *last) for start_ms, last in draft.rollup.items()),
+    )
+    for role, bars in draft.tapes:
+        writer.executemany(
+            "INSERT INTO tapes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ((book, role, bars.size_ms, *bar) for bar in bars)
+        )
+
+
+def write_checkpoint(writer: sqlite3.Connection, book: int, seq: int, state: Mapping[str, Any]) -> None:
+    writer.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (book, seq, _compact(state)))
+
+
+def drop_play_tape(writer: sqlite3.Connection, book: int) -> None:
+    writer.execute("DELETE FROM tapes WHERE book = ? AND role = 'play'", (book,))
+
+
+def mark_finished(writer: sqlite3.Connection, book: int) -> None:
+    writer.execute("UPDATE books SET finished = 1 WHERE id = ?", (book,))
+
+
+def _compact(value: Mapping[str, Any]) -> str:
+    return json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,80 @@
+"""Every operation that a caller can ask for, written once. Routes and commands are thin layers over these."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from secrets import token_hex
+
+from sqengine.books.shelf import Shelf
+from sqengine.feeding.player import Player
+from sqengine.journal.database import Database
+from sqengine.kernel.codes import State
+from sqengine.sandbox.keys import Keys
+from sqengine.sandbox.opening import Opening
+from sqengine.sandbox.records import Records
+from sqengine.sandbox.research import Research
+from sqengine.sandbox.sources import Mode, Sources
+from sqengine.sandbox.trading import Trading
+from sqengine.version import __version__
+from sqengine.wire.replies import Status
+from sqfeeds.clock import Clock
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    clock: Clock
+    shelf: Shelf
+    keys: Keys
+    sources: Sources
+    opening: Opening
+    trading: Trading
+    records: Records
+    research: Research
+    instance: str = field(default_factory=lambda: token_hex(8))
+    started: float = field(default_factory=time.monotonic)
+
+    def status(self) -> Status:
+        feeds = self.sources.feed_statuses()
+        with self.shelf.lock:
+            running = sum(self.shelf.book(run_id).state == State.RUNNING for run_id in self.shelf.unfinished)
+        ages = [feed.newest_bar_age_ms for feed in feeds if feed.newest_bar_age_ms is not None]
+        return Status(
+            server="sqtui",
+            version=__version__,
+            instance=self.instance,
+            demo=self.sources.mode == "demo",
+            now_ms=self.clock.now_ms(),
+            uptime_s=round(time.monotonic() - self.started, 1),
+            books_running=running,
+            feeds_open=sum(feed.state == "live" for feed in feeds),
+            feeds=feeds,
+            default_source=self.sources.default(),
+            newest_market_event_age_ms=min(ages, default=None),
+        )
+
+
+@contextmanager
+def open_sandbox(home: Path, clock: Clock, mode: Mode = "live") -> Iterator[Sandbox]:
+    """Run a home folder's books until the block ends. The caller sees to it that no other process does."""
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(Database(home / "journal.db")))
+        keys = Keys(database, home, clock)
+        shelf = Shelf(database)
+        sources = stack.enter_context(closing(Sources(home, shelf, clock, mode)))
+        player = stack.enter_context(closing(Player(shelf)))
+        research = stack.enter_context(closing(Research(sources, clock)))
+        for refresh in (sources.refresh, player.refresh):
+            shelf.on_roster_change.append(refresh)
+            refresh()
+        yield Sandbox(
+            clock,
+            shelf,
+            keys,
+            sources,
+            Opening(shelf, sources, clock),
+            Trading(shelf, sources),
+            Records(shelf),
+            research,
+        )

@@ -1,0 +1,40 @@
+"""Who is calling, and which books they may see and act on."""
+
+from typing import NamedTuple
+
+from sqengine.books.manifest import Manifest
+from sqengine.books.shelf import Shelf
+from sqengine.wire.requests import Scope
+from sqfeeds.errors import Forbidden, NotFound
+
+
+class Caller(NamedTuple):
+    name: str
+    scope: Scope
+
+    @property
+    def is_operator(self) -> bool:
+        return self.scope == "operator"
+
+    @property
+    def sees_all(self) -> bool:
+        return self.scope != "trade"
+
+    def sees(self, manifest: Manifest) -> bool:
+        return self.sees_all or manifest.agent == self.name
+
+    def must_trade(self) -> None:
+        if self.scope == "read":
+            raise Forbidden("This key can only read. Ask the operator for one with the trade scope.", "read_only_key")
+
+    def must_operate(self, what: str) -> None:
+        if not self.is_operator:
+            raise Forbidden(f"Only the operator can {what}. Ask them, or use a key with that scope.", "operator_only")
+
+
+def visible_book(shelf: Shelf, caller: Caller, run_id: str) -> Manifest:
+    """Return a book's manifest. Another agent's book is indistinguishable from none."""
+    manifest = shelf.manifests.get(run_id)
+    if manifest is None or not caller.sees(manifest):
+        raise NotFound(f"There is no run {run_id[:60]!r}. GET /v1/runs lists yours.", "unknown_run")
+    return manifest

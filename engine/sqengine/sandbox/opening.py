@@ -1,0 +1,113 @@
+"""Making a new book."""
+
+import logging
+import secrets
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from sqengine.books.book import Book
+from sqengine.books.manifest import PLAY, PUSH, Manifest
+from sqengine.books.shelf import Shelf
+from sqengine.books.summary import summarise
+from sqengine.feeding.inline import bars_of
+from sqengine.sandbox.access import Caller
+from sqengine.sandbox.sources import Sources
+from sqengine.strategy.document import Strategy
+from sqengine.strategy.findings import checked
+from sqengine.strategy.forms import Costs
+from sqengine.strategy.setup import Setup
+from sqengine.trading.trader import Trader
+from sqengine.version import __version__
+from sqengine.wire import replies
+from sqengine.wire.requests import RunRequest
+from sqfeeds.bars import Bars
+from sqfeeds.clock import Clock
+from sqfeeds.errors import Conflict, Invalid, Refusal
+from sqfeeds.times import MINUTE_MS, size_ms, size_name
+
+log = logging.getLogger(__name__)
+
+
+class Opening:
+    def __init__(self, shelf: Shelf, sources: Sources, clock: Clock) -> None:
+        self._shelf = shelf
+        self._sources = sources
+        self._clock = clock
+
+    def create(self, caller: Caller, request: RunRequest) -> replies.Run:
+        caller.must_trade()
+        if request.agent not in (None, caller.name):
+            caller.must_operate("hand a book to another agent")
+        strategy = None if request.strategy is None else checked(Strategy, request.strategy, under="/strategy")
+        named_size = size_ms(request.bar_size) if request.bar_size else None
+        tape = bars_of(request.play.bars, named_size) if request.play else None
+        setup = _setup(request, strategy, named_size or (tape.size_ms if tape else None))
+        source = PLAY if tape else request.data_source or self._sources.default()
+        feeder = None if tape or source == PUSH else self._sources.feeder(source)
+        if feeder and named_size not in (None, MINUTE_MS):
+            raise Invalid("A live book is fed 1m bars. Leave bar_size out, or push your own bars.", "bad_bar_size")
+        manifest = Manifest(
+            run_id=f"rn_{secrets.token_hex(6)}",
+            name=request.name or (strategy.name if strategy else f"{setup.symbol} direct"),
+            agent=request.agent or caller.name,
+            created_ms=self._clock.now_ms(),
+            setup=setup,
+            strategy=request.strategy,
+            source=feeder.source if feeder else source or PUSH,
+            bar_ms=MINUTE_MS if feeder else named_size or (tape and tape.size_ms) or size_ms(setup.timeframe),
+            whole_volume=feeder.feed.whole_volume(setup.symbol) if feeder else True,
+            bars_a_second=request.play.speed if request.play else None,
+        )
+        book = Book(manifest)
+        if tape:
+            book.draft.tapes.append(("play", _playable(book, tape)))
+        history = None
+        try:
+            history = feeder.warmup_for(book) if feeder else None
+        except Refusal as refusal:
+            log.warning("No warm-up for %s yet; the feeder will try again: %s", setup.symbol, refusal)
+        with self._shelf.lock:
+            book.manifest = manifest.model_copy(update={"name": self._free_name(manifest, request.name is not None)})
+            book.note("created", manifest.created_ms, by=caller.name, **_birth_record(book.manifest))
+            if history is not None:
+                book.warm(history)
+            self._shelf.add(book)
+            return summarise(book)
+
+    def _free_name(self, manifest: Manifest, was_chosen: bool) -> str:
+        taken = {other.name for other in self._shelf.unfinished.values() if other.agent == manifest.agent}
+        if manifest.name not in taken:
+            return manifest.name
+        if was_chosen:
+            raise Conflict(
+                f"{manifest.agent} already has a book named {manifest.name!r}. Choose another.", "name_taken"
+            )
+        return next(name for number in count(2) if (name := f"{manifest.name} {number}") not in taken)
+
+
+def _setup(request: RunRequest, strategy: Strategy | None, bar_ms: int | None) -> Setup:
+    """Merge the request into the strategy's terms, with the costs spelt out so that later defaults never move them."""
+    given = {name: value for name in Setup.model_fields if (value := getattr(request, name)) is not None}
+    if strategy:
+        setup = Setup.of(strategy).model_copy(update=given | {"costs": (request.costs or Costs()).over(strategy.costs)})
+    else:
+        setup = checked(Setup, {"timeframe": size_name(max(bar_ms or 0, MINUTE_MS))} | given)
+    return setup.model_copy(update={"costs": Costs(**setup.full_costs()._asdict())})
+
+
+def _playable(book: Book, tape: Bars) -> Bars:
+    """Return the bars to play, refusing now whatever would be refused halfway through."""
+    setup, bar_ms = book.manifest.setup, book.manifest.bar_ms
+    bars = replace(book.trader.calendar.admit(tape, bar_ms), size_ms=bar_ms)
+    if not Trader(setup, None, bar_ms).warm(bars):
+        raise Invalid(
+            f"None of these bars lies in {setup.symbol}'s market hours. Check the symbol and times.", "no_bars"
+        )
+    return bars
+
+
+def _birth_record(manifest: Manifest) -> dict[str, Any]:
+    terms = manifest.setup.model_dump(mode="json", exclude_none=True)
+    named = {"name": manifest.name, "agent": manifest.agent, "mode": manifest.mode, "source": manifest.source}
+    return named | terms | {"bar_size": size_name(manifest.bar_ms), "version": __version__}

@@ -1,0 +1,97 @@
+"""Reading books and their journals."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqengine.analysis.metrics import measure
+from sqengine.books.book import Book
+from sqengine.books.shelf import Shelf
+from sqengine.books.summary import summarise
+from sqengine.journal.reading import LAST, Page
+from sqengine.kernel.codes import State
+from sqengine.sandbox.access import Caller, visible_book
+from sqengine.trading.views import positions
+from sqengine.wire import replies
+from sqfeeds.errors import NotFound
+from sqfeeds.fixed import ONE, to_decimal
+
+SPARK_POINTS = 12
+
+
+class Records:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._reader = shelf.reader
+
+    def runs(self, caller: Caller, *, stopped: bool = False, day_start_ms: int | None = None) -> replies.Runs:
+        with self._shelf.lock:
+            manifests = self._shelf.manifests if stopped else self._shelf.unfinished
+            books = [self._shelf.book(run_id) for run_id, manifest in manifests.items() if caller.sees(manifest)]
+            listed = [(book, summarise(book)) for book in books if stopped or book.intended_state != State.STOPPED]
+            cursor = self._reader.newest_id()
+        return replies.Runs(runs=[self._with_past(book, run, day_start_ms) for book, run in listed], cursor=cursor)
+
+    def run(self, caller: Caller, run_id: str, *, day_start_ms: int | None = None) -> replies.Run:
+        with self._shelf.lock:
+            book = self._book(caller, run_id)
+            run = summarise(book)
+        return self._with_past(book, run, day_start_ms)
+
+    def strategy(self, caller: Caller, run_id: str) -> dict[str, Any]:
+        strategy = visible_book(self._shelf, caller, run_id).strategy
+        if strategy is None:
+            raise NotFound("This is a direct book, so it has no strategy document.", "no_strategy")
+        return strategy
+
+    def positions(self, caller: Caller, run_id: str) -> replies.Positions:
+        with self._shelf.lock:
+            book = self._book(caller, run_id)
+            return positions(book.trader, book.last_bar)
+
+    def metrics(self, caller: Caller, run_id: str) -> replies.Metrics:
+        with self._shelf.lock:
+            book = self._book(caller, run_id)
+            return measure(book.trader, self._reader.rollup(book.number, end_ms=book.trader.desk.tally.last_ms + 1))
+
+    def equity(self, caller: Caller, run_id: str, start_ms: int, end_ms: int, points: int) -> replies.Equity:
+        with self._shelf.lock:
+            book = self._book(caller, run_id)
+            first_open = book.trader.desk.tally.first_open
+        if not first_open:
+            return replies.Equity(equity=[])
+        curve = self._reader.curve(book.number, start_ms, end_ms)
+        return replies.Equity(equity=curve.points(points, book.trader.capital, first_open))
+
+    def events(self, caller: Caller, run_id: str, page: Page) -> list[dict[str, Any]]:
+        visible_book(self._shelf, caller, run_id)
+        return self._reader.events_of(self._shelf.numbers[run_id], page)
+
+    def all_events(self, caller: Caller, run_ids: Collection[str], page: Page) -> list[dict[str, Any]]:
+        """Return events of the named books, or of all that the caller sees."""
+        if caller.sees_all and not run_ids:
+            return self._reader.events_of_all(None, page)
+        with self._shelf.lock:
+            named = [visible_book(self._shelf, caller, run_id) for run_id in run_ids]
+            manifests = named or filter(caller.sees, self._shelf.manifests.values())
+            numbers = [self._shelf.numbers[manifest.run_id] for manifest in manifests]
+            newest = self._reader.newest_id()
+        # A book made since then is not among these, and the cursor must not pass its first events.
+        return [event for event in self._reader.events_of_all(numbers, page) if event["id"] <= newest]
+
+    def fills(self, caller: Caller, run_id: str, after_seq: int = 0) -> replies.Fills:
+        fills = self.events(caller, run_id, Page(after=after_seq, limit=LAST, kinds=["fill"]))
+        return replies.Fills.model_validate({"fills": fills})
+
+    def trades(self, caller: Caller, run_id: str) -> replies.Trades:
+        fills = self.events(caller, run_id, Page(limit=LAST, kinds=["fill"]))
+        return replies.Trades(trades=[trade for fill in fills for trade in fill.get("trades", ())])
+
+    def _book(self, caller: Caller, run_id: str) -> Book:
+        return self._shelf.book(visible_book(self._shelf, caller, run_id).run_id)
+
+    def _with_past(self, book: Book, run: replies.Run, day_start_ms: int | None) -> replies.Run:
+        run.spark = [equity / ONE for equity in self._reader.equity_samples(book.number, run.last_seq, SPARK_POINTS)]
+        if day_start_ms is not None and book.manifest.is_live:
+            before = self._reader.equity_before(book.number, day_start_ms)
+            run.day_start_equity = run.starting_capital if before is None else to_decimal(before)
+        return run

@@ -1,0 +1,41 @@
+"""The `sqtui` command. Each subcommand imports what it needs when it runs, so that short ones start quickly."""
+
+import logging
+import sys
+
+import typer
+
+from sqfeeds.errors import Refusal
+from sqtui.cli import books, keys, process, research, sources, workstation
+from sqtui.cli.output import report_failure
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.callback(invoke_without_command=True)(workstation.workstation)
+for _command in (
+    workstation.demo,
+    sources.connect,
+    books.run,
+    research.validate,
+    research.backtest,
+    process.serve,
+    process.status,
+    process.stop,
+):
+    app.command()(_command)
+app.add_typer(keys.app, name="keys")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    as_json = "--json" in sys.argv
+    try:
+        sys.exit(app(prog_name="sqtui", standalone_mode=False))
+    except Refusal as refusal:
+        report_failure(refusal.message, refusal.code, as_json)
+        sys.exit(1)
+    except typer.TyperException as misuse:
+        report_failure(f"{misuse.format_message()} (See sqtui --help.)", "usage", as_json)
+        sys.exit(2)
+    except typer.Abort:
+        report_failure("Cancelled.", "cancelled", as_json)
+        sys.exit(1)

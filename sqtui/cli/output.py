@@ -1,0 +1,41 @@
+"""What commands print. With --json, standard output is one document."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+from pydantic import BaseModel
+
+from sqtui.wording import printable, printable_lines
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def say(text: str = "") -> None:
+    print(printable_lines(text))
+
+
+def aside(text: str) -> None:
+    print(printable_lines(text), file=sys.stderr, flush=True)
+
+
+def report(reply: BaseModel, as_json: bool, text: str) -> None:
+    if as_json:
+        print(reply.model_dump_json(ensure_ascii=True))
+    else:
+        say(text)
+
+
+def report_failure(message: str, code: str, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"ok": False, "error": message, "code": code}))
+    else:
+        aside(f"error: {message}")
+
+
+def columns(rows: Iterable[Iterable[object]]) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

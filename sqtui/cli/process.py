@@ -1,0 +1,89 @@
+"""Commands for the process that owns the books."""
+
+import json
+import logging
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from sqtui.cli.output import AsJson, report, say
+from sqtui.cli.target import Key, PlainHttp, Target, Url
+from sqtui.wording import counted, span
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=0, max=65_535, help="The port.  [default: 8790]")] = None,
+    no_feeds: Annotated[bool, typer.Option("--no-feeds", help="Connect to nothing; books take pushed bars.")] = False,
+    background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
+    demo: Annotated[bool, typer.Option("--demo", hidden=True)] = False,
+) -> None:
+    """Run the sandbox in the foreground. Other commands start it in the background by themselves."""
+    from sqengine.sandbox import open_sandbox
+    from sqtui.demo.director import open_demo
+    from sqtui.home import Home
+    from sqtui.server import process
+    from sqtui.settings import load_settings
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
+    settings = load_settings()
+    home = Home(settings.home)
+    with ExitStack() as stack:
+        stack.enter_context(process.owning(home))
+        listener = stack.enter_context(
+            process.listen(host, settings.port if port is None else port, or_any_port=background)
+        )
+        opened = (
+            open_demo(home) if demo else open_sandbox(home.folder, settings.clock(), "no-feeds" if no_feeds else "live")
+        )
+        process.serve(stack.enter_context(opened), home, listener, host, settings)
+
+
+def status(
+    context: typer.Context,
+    url: Url = None,
+    key: Key = None,
+    allow_plain_http: PlainHttp = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether the sandbox is running, and how its feeds are. Exits with 1 if it is not."""
+    from sqfeeds.errors import Unavailable
+    from sqtui.client import Client
+    from sqtui.home import Home
+    from sqtui.settings import load_settings
+
+    place: dict[str, object] = {}
+    url = Target.of(context).url
+    if url is None:
+        home = Home(load_settings().home)
+        address = home.address()
+        if address is None:
+            raise Unavailable(f"No sandbox is running for {home.folder}. `sqtui` starts it.", "not_running")
+        url, place = address.url, {"pid": address.pid, "home": str(home.folder)}
+    with Client(url) as client:
+        state = client.status()
+    lines = [
+        f"{state.server or 'A sandbox'} {state.version} is running at {url}, up {span(state.uptime_s * 1000)}.",
+        *([f"Process {place['pid']}, home folder {place['home']}."] if place else []),
+        f"{counted(state.books_running, 'book')} running.",
+    ]
+    for feed in state.feeds:
+        age = "" if feed.newest_bar_age_ms is None else f", newest bar {span(feed.newest_bar_age_ms)} old"
+        lines.append(f"{feed.provider}: {feed.state}{age}. {feed.detail}".strip())
+    report(state.model_copy(update={"running": True, "url": url, **place}), as_json, "\n".join(lines))
+
+
+def stop(context: typer.Context, as_json: AsJson = False) -> None:
+    """Stop the local sandbox. Its books catch up when it next starts."""
+    from sqtui import background
+    from sqtui.home import Home
+    from sqtui.settings import load_settings
+
+    if context.find_root().params.get("url"):
+        raise typer.BadParameter("only the local sandbox can be stopped.", param_hint="--url")
+    was_running = background.stop(Home(load_settings().home))
+    if as_json:
+        print(json.dumps({"ok": True, "was_running": was_running}))
+    else:
+        say("Stopped. Its books catch up when it next starts." if was_running else "No sandbox was running.")

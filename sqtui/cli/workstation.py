@@ -1,0 +1,46 @@
+"""Commands that open the workstation."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from sqengine.version import __version__
+from sqfeeds.errors import Invalid
+from sqtui.cli.target import Key, PlainHttp, Target, Url
+
+
+def workstation(
+    context: typer.Context,
+    url: Url = None,
+    key: Key = None,
+    allow_plain_http: PlainHttp = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A paper-trading workstation and sandbox for AI agents. With no command, opens the workstation."""
+    if version:
+        print(f"sqtui {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        _need_terminal()
+        from sqtui.ui.app import Workstation
+
+        target = Target.of(context)
+        Workstation(target.client(), None if target.url else target.client).run()
+
+
+def demo() -> None:
+    """Open the workstation on a throwaway sandbox with a synthetic market. It needs no key and no network."""
+    _need_terminal()
+    from sqtui.demo.throwaway import throwaway_sandbox
+
+    with throwaway_sandbox() as connect:
+        # Imported only now, while the sandbox starts in its own process.
+        from sqtui.ui.app import Workstation
+
+        Workstation(connect()).run()
+
+
+def _need_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise Invalid("The workstation needs a terminal. For scripts, see `sqtui --help`.", "no_terminal")

@@ -1,0 +1,1 @@
+"""A throwaway sandbox with a synthetic market, rule books and scripted agents."""

@@ -1,0 +1,29 @@
+"""The routes, put together."""
+
+from collections.abc import Collection
+
+from fastapi import FastAPI
+
+from sqengine.sandbox import Sandbox
+from sqengine.version import __version__
+from sqtui.server import books, journal, operations, strategies
+from sqtui.server.doorkeeper import Doorkeeper
+from sqtui.server.failures import answer_failures
+
+
+def make_app(sandbox: Sandbox, host: str, allowed_hosts: Collection[str] = ()) -> FastAPI:
+    # The documentation pages are off because they load scripts from the internet.
+    app = FastAPI(title="sqtui sandbox", version=__version__, docs_url=None, redoc_url=None)
+    app.state.sandbox = sandbox
+    app.add_middleware(Doorkeeper, listening_on=host, allowed_hosts=allowed_hosts)
+    answer_failures(app)
+    for routes in (
+        books.router,
+        journal.router,
+        strategies.router,
+        strategies.open_router,
+        operations.router,
+        operations.open_router,
+    ):
+        app.include_router(routes)
+    return app

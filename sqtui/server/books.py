@@ -1,0 +1,101 @@
+"""Routes that make, read and act on books."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from fastapi import APIRouter, Query
+
+from sqengine.journal.reading import LAST
+from sqengine.sandbox.trading import Control
+from sqengine.wire import replies
+from sqengine.wire.requests import ExitsRequest, OrderRequest, PushRequest, RunRequest, TimeMs
+from sqtui.server.routing import KeyedRoute, TheCaller, TheSandbox
+
+router = APIRouter(prefix="/v1/runs", route_class=KeyedRoute, tags=["books"])
+
+
+@router.post("")
+def create_run(sandbox: TheSandbox, caller: TheCaller, request: RunRequest) -> replies.Run:
+    return sandbox.opening.create(caller, request)
+
+
+@router.get("")
+def list_runs(
+    sandbox: TheSandbox, caller: TheCaller, state: Literal["all"] | None = None, day_start_ms: TimeMs | None = None
+) -> replies.Runs:
+    return sandbox.records.runs(caller, stopped=state == "all", day_start_ms=day_start_ms)
+
+
+@router.get("/{run_id}")
+def get_run(sandbox: TheSandbox, caller: TheCaller, run_id: str, day_start_ms: TimeMs | None = None) -> replies.Run:
+    return sandbox.records.run(caller, run_id, day_start_ms=day_start_ms)
+
+
+@router.get("/{run_id}/strategy")
+def get_strategy(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> dict[str, Any]:
+    return sandbox.records.strategy(caller, run_id)
+
+
+@router.post("/{run_id}/bars")
+def push_bars(sandbox: TheSandbox, caller: TheCaller, run_id: str, request: PushRequest) -> replies.Pushed:
+    return sandbox.trading.push_bars(caller, run_id, request)
+
+
+@router.post("/{run_id}/orders")
+def place_order(sandbox: TheSandbox, caller: TheCaller, run_id: str, request: OrderRequest) -> replies.OrderAck:
+    return sandbox.trading.place_order(caller, run_id, request)
+
+
+@router.delete("/{run_id}/orders/{order_id}")
+def cancel_order(sandbox: TheSandbox, caller: TheCaller, run_id: str, order_id: str) -> replies.Ack:
+    return sandbox.trading.cancel_order(caller, run_id, order_id)
+
+
+@router.patch("/{run_id}/lots/{lot_id}")
+def change_exits(
+    sandbox: TheSandbox, caller: TheCaller, run_id: str, lot_id: str, request: ExitsRequest
+) -> replies.Ack:
+    return sandbox.trading.change_exits(caller, run_id, lot_id, request)
+
+
+def _add_control(verb: Control) -> None:
+    @router.post(f"/{{run_id}}/{verb}", name=f"{verb}_run")
+    def control(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> replies.Ack:
+        return sandbox.trading.control(caller, run_id, verb)
+
+
+for _verb in get_args(Control):
+    _add_control(_verb)
+
+
+@router.get("/{run_id}/positions")
+def get_positions(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> replies.Positions:
+    return sandbox.records.positions(caller, run_id)
+
+
+@router.get("/{run_id}/fills")
+def get_fills(
+    sandbox: TheSandbox, caller: TheCaller, run_id: str, after_seq: Annotated[int, Query(ge=0, le=LAST)] = 0
+) -> replies.Fills:
+    return sandbox.records.fills(caller, run_id, after_seq)
+
+
+@router.get("/{run_id}/trades")
+def get_trades(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> replies.Trades:
+    return sandbox.records.trades(caller, run_id)
+
+
+@router.get("/{run_id}/metrics")
+def get_metrics(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> replies.Metrics:
+    return sandbox.records.metrics(caller, run_id)
+
+
+@router.get("/{run_id}/equity")
+def get_equity(
+    sandbox: TheSandbox,
+    caller: TheCaller,
+    run_id: str,
+    from_ms: TimeMs = 0,
+    to_ms: TimeMs | None = None,
+    points: Annotated[int, Query(ge=4, le=10_000)] = 500,
+) -> replies.Equity:
+    return sandbox.records.equity(caller, run_id, from_ms, LAST if to_ms is None else to_ms, points)

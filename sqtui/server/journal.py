@@ -1,0 +1,126 @@
+"""Routes that page through journals and stream them. Both read the disk, so a slow reader holds nothing up."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic_core import to_json
+from sse_starlette import EventSourceResponse
+
+from sqengine.journal.reading import LAST, Page
+from sqengine.sandbox import Sandbox
+from sqengine.wire import replies
+from sqfeeds.errors import Refusal
+from sqtui.server.routing import KeyedRoute, TheCaller, TheSandbox, identify
+
+router = APIRouter(prefix="/v1", route_class=KeyedRoute, tags=["journal"])
+
+Cursor = Annotated[int | None, Query(ge=0, le=LAST)]
+ResumeCursor = Annotated[int | None, Header(ge=0, le=LAST)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+Names = Annotated[str, Query(description="Between commas.")]
+
+_STREAM_PAGE = 1_000
+_PING_SECONDS = 5
+
+
+@router.get("/runs/{run_id}/events")
+def get_events(
+    sandbox: TheSandbox,
+    caller: TheCaller,
+    run_id: str,
+    after_seq: Cursor = None,
+    before_seq: Cursor = None,
+    limit: Limit = 1_000,
+    kinds: Names = "",
+    bars: bool = True,
+) -> replies.Events:
+    events = sandbox.records.events(caller, run_id, Page(after_seq or 0, before_seq, limit, _split(kinds), bars))
+    next_after_seq = events[-1]["seq"] if events else after_seq or 0
+    return replies.Events.model_validate({"events": events, "next_after_seq": next_after_seq})
+
+
+@router.get("/events")
+def get_all_events(
+    sandbox: TheSandbox,
+    caller: TheCaller,
+    after: Cursor = None,
+    before: Cursor = None,
+    limit: Limit = 1_000,
+    books: Names = "",
+    kinds: Names = "",
+    bars: bool = True,
+) -> replies.Events:
+    events = sandbox.records.all_events(caller, _split(books), Page(after or 0, before, limit, _split(kinds), bars))
+    return replies.Events.model_validate({"events": events})
+
+
+@router.get("/runs/{run_id}/stream")
+def stream_run(
+    request: Request, sandbox: TheSandbox, run_id: str, after_seq: Cursor = None, last_event_id: ResumeCursor = None
+) -> EventSourceResponse:
+    """One book's events, from its first or after a `seq`."""
+
+    def read(page: Page) -> list[dict[str, Any]]:
+        return sandbox.records.events(identify(request), run_id, page)
+
+    return _stream(sandbox, read, "seq", last_event_id or after_seq or 0, {run_id}, [])
+
+
+@router.get("/alerts/stream")
+def stream_all(
+    request: Request,
+    sandbox: TheSandbox,
+    after: Cursor = None,
+    books: Names = "",
+    kinds: Names = "",
+    last_event_id: ResumeCursor = None,
+) -> EventSourceResponse:
+    """Every visible book's events, from now or after an `id`."""
+
+    def read(page: Page) -> list[dict[str, Any]]:
+        return sandbox.records.all_events(identify(request), _split(books), page)
+
+    start = next(each for each in (last_event_id, after, sandbox.shelf.reader.newest_id()) if each is not None)
+    return _stream(sandbox, read, "id", start, set(_split(books)), _split(kinds))
+
+
+def _stream(
+    sandbox: Sandbox,
+    read: Callable[[Page], list[dict[str, Any]]],
+    cursor: str,
+    after: int,
+    run_ids: set[str],
+    kinds: list[str],
+) -> EventSourceResponse:
+    read(Page(after=LAST))  # so that an unknown book is refused with a status, before the stream begins
+
+    async def frames() -> AsyncIterator[bytes]:
+        loop, committed, position = asyncio.get_running_loop(), asyncio.Event(), after
+
+        def wake(changed: set[str]) -> None:
+            if not run_ids or run_ids & changed:
+                loop.call_soon_threadsafe(committed.set)
+
+        sandbox.shelf.on_commit.add(wake)
+        try:
+            while True:
+                committed.clear()
+                events = await run_in_threadpool(read, Page(position, None, _STREAM_PAGE, kinds))
+                if events:
+                    position = events[-1][cursor]
+                    yield b"".join(b"id: %d\ndata: %s\n\n" % (event[cursor], to_json(event)) for event in events)
+                if len(events) < _STREAM_PAGE:
+                    await committed.wait()
+        except Refusal as refusal:  # such as a key that has been revoked since
+            yield b": %s\n\n" % to_json(refusal.message)
+        finally:
+            sandbox.shelf.on_commit.discard(wake)
+
+    return EventSourceResponse(frames(), ping=_PING_SECONDS, sep="\n")
+
+
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]

@@ -1,0 +1,84 @@
+"""The sandbox as a process: it takes the home folder, listens, and says where."""
+
+import os
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from filelock import Timeout
+
+from sqengine.sandbox import Sandbox
+from sqengine.version import __version__
+from sqfeeds.errors import Conflict
+from sqtui.home import Address, Home
+from sqtui.server.app import make_app
+from sqtui.settings import Settings
+
+# Long enough to outlast a command that is only checking whether the lock is free.
+_LOCK_SECONDS = 1
+
+
+@contextmanager
+def owning(home: Home) -> Iterator[None]:
+    try:
+        lock = home.owner_lock().acquire(timeout=_LOCK_SECONDS, poll_interval=0.01)
+    except Timeout:
+        where = f" at {address.url}" if (address := home.address()) else ""
+        message = f"A sandbox is already running{where} for {home.folder}. Use it, or run `sqtui stop` first."
+        raise Conflict(message, "already_running") from None
+    with lock:
+        home.withdraw()
+        try:
+            yield
+        finally:
+            home.withdraw()
+
+
+def listen(host: str, port: int, *, or_any_port: bool) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        if or_any_port and port:
+            return listen(host, 0, or_any_port=False)
+        raise Conflict(
+            f"Cannot listen on {host} port {port}: {error.strerror}. Choose another with --host or --port.",
+            "cannot_listen",
+        ) from None
+    # Accepted sockets inherit this. Without it, each reply waits some 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def make_server(sandbox: Sandbox, host: str, allowed_hosts: str = "") -> uvicorn.Server:
+    app = make_app(sandbox, host, allowed_hosts.split(","))
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=3,
+        timeout_keep_alive=60,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(sandbox: Sandbox, home: Home, listener: socket.socket, host: str, settings: Settings) -> None:
+    """Answer requests until told to stop."""
+    # uvicorn raises the signal again once it has shut down, and this lets the journal close in order.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    server = make_server(sandbox, host, settings.allowed_hosts)
+    home.publish(Address(url=url_of(listener), pid=os.getpid(), version=__version__))
+    print(f"The sandbox for {home.folder} is listening at {url_of(listener)}", file=sys.stderr, flush=True)
+    server.run([listener])

@@ -1,0 +1,77 @@
+"""What every route shares: JSON bodies of bounded size, and a key checked before any body is read."""
+
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
+
+from sqengine.sandbox import Sandbox
+from sqengine.sandbox.access import Caller
+from sqengine.strategy.findings import parse_json
+from sqfeeds.errors import Invalid
+from sqtui.server.failures import Refused
+
+MAX_BODY_BYTES = 256 * 2**20
+
+
+class JsonRequest(Request):
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        self._check_size(int(self.headers.get("content-length", 0)))
+        received = 0
+        async for chunk in super().stream():
+            received += len(chunk)
+            self._check_size(received)
+            yield chunk
+
+    async def json(self) -> Any:
+        try:
+            return parse_json(await self.body(), "The body")
+        except Invalid as refusal:
+            raise Refused(400, refusal) from None
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_BODY_BYTES:
+            raise Refused(
+                413, Invalid(f"A body is at most {MAX_BODY_BYTES >> 20} MB. Send fewer bars at once.", "too_large")
+            )
+
+
+class OpenRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def admit_and_handle(request: Request) -> Response:
+            self.admit(request)
+            # Every body is JSON, though `curl -d` says otherwise.
+            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            return await handle(JsonRequest(request.scope, request.receive))
+
+        return admit_and_handle
+
+    def admit(self, request: Request) -> None:
+        """Anyone may call."""
+
+
+class KeyedRoute(OpenRoute):
+    def admit(self, request: Request) -> None:
+        request.state.caller = identify(request)
+
+
+def identify(request: Request) -> Caller:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    sandbox: Sandbox = request.app.state.sandbox
+    return sandbox.keys.identify(token.strip() if scheme.lower() == "bearer" else None)
+
+
+async def _sandbox(request: Request) -> Any:
+    return request.app.state.sandbox
+
+
+async def _caller(request: Request) -> Any:
+    return request.state.caller
+
+
+TheSandbox = Annotated[Sandbox, Depends(_sandbox)]
+TheCaller = Annotated[Caller, Depends(_caller)]

@@ -1,0 +1,54 @@
+"""Calls to the sandbox, made off the screen's thread."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from textual.widget import Widget
+
+from sqfeeds.errors import Refusal
+from sqtui.wording import printable_lines
+
+T = TypeVar("T")
+
+
+class Errand:
+    """Runs one call at a time. Of those asked for meanwhile only the last is made, so that reads never pile up."""
+
+    def __init__(self, widget: Widget) -> None:
+        self._widget = widget
+        self._next: Callable[[], None] | None = None
+        self.is_busy = False
+
+    def run(
+        self, call: Callable[[], T], then: Callable[[T], object], otherwise: Callable[[Refusal], object] | None = None
+    ) -> None:
+        """Hand the call's result to `then` on the screen's thread. A refusal is shown, unless `otherwise` takes it."""
+
+        def work() -> None:
+            try:
+                self._widget.call_later(self._finish, then, call())
+            except Refusal as refusal:
+                self._widget.call_later(self._finish, otherwise or self.show, refusal)
+
+        self._next = work
+        if not self.is_busy:
+            self._begin()
+
+    def _begin(self) -> None:
+        work, self._next = self._next, None
+        self.is_busy = work is not None
+        if work:
+            # A daemon, so that quitting never waits for a slow reply.
+            threading.Thread(target=work, daemon=True).start()
+
+    def _finish(self, handle: Callable[[Any], object], outcome: object) -> None:
+        self._begin()
+        handle(outcome)
+
+    def show(self, refusal: Refusal) -> None:
+        self._widget.notify(printable_lines(refusal.message), severity="error", markup=False, timeout=10)
+
+
+def left_to_the_banner(_: Refusal) -> None:
+    """For reads that are made again with the next news."""

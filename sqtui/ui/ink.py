@@ -1,0 +1,84 @@
+"""The theme's colours as styles for text that we build ourselves. Outside text never passes through markup."""
+
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import App
+from textual.color import Color
+from textual.theme import Theme
+
+from sqtui.plotting import Palette
+
+THEMES = [
+    Theme(
+        "sqtui-dark",
+        primary="#5fb3f9",
+        secondary="#8b9cf7",
+        accent="#e8b86d",
+        success="#5fd39a",
+        warning="#e8b86d",
+        error="#f2777a",
+        foreground="#d7dde8",
+        background="#10141b",
+        surface="#181e28",
+        panel="#222a38",
+    ),
+    Theme(
+        "sqtui-light",
+        primary="#1769c2",
+        secondary="#5b5fc7",
+        accent="#a15c00",
+        success="#12794a",
+        warning="#a15c00",
+        error="#c22f3a",
+        foreground="#1f2733",
+        background="#fbfaf7",
+        surface="#efede7",
+        panel="#e2dfd6",
+        dark=False,
+    ),
+]
+
+
+class Ink(NamedTuple):
+    gain: Style
+    loss: Style
+    warning: Style
+    accent: Style
+    muted: Style
+    chart: Palette
+
+    @classmethod
+    def of(cls, app: App[Any]) -> "Ink":
+        colours = {
+            name: Color.parse(app.theme_variables[name])
+            for name in ("success", "error", "warning", "primary", "foreground", "background")
+        }
+        muted = colours["foreground"].blend(colours["background"], 0.42)
+        faint = colours["foreground"].blend(colours["background"], 0.62)
+        gain, loss, warning, accent = (
+            Style(color=colours[name].rich_color) for name in ("success", "error", "warning", "primary")
+        )
+        return cls(
+            gain,
+            loss,
+            warning,
+            accent,
+            Style(color=muted.rich_color),
+            Palette(colours["primary"].rgb, faint.rgb, muted.rgb),
+        )
+
+    def change(self, amount: Decimal | float | None, text: str) -> Text:
+        """Show a gain or a loss by an arrow as well as by colour."""
+        if not amount:
+            return Text(text, self.muted)
+        return Text(f"▲ {text}", self.gain) if amount > 0 else Text(f"▼ {text}", self.loss)
+
+    def figures(self, *pairs: tuple[str, str | Text]) -> Text:
+        """Join labelled figures so that a line breaks only between them."""
+        parts = [Text.assemble((f"{label} ", self.muted), figure) for label, figure in pairs]
+        for part in parts:
+            part.plain = part.plain.replace(" ", "\N{NO-BREAK SPACE}")
+        return Text("   ").join(parts)

@@ -1,0 +1,110 @@
+"""Keeping up with the sandbox, on threads of its own so that a slow or absent one never freezes the screen."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from textual.message import Message
+
+from sqengine.wire.replies import Event, Run, Status
+from sqfeeds.errors import Refusal
+from sqtui.client import Client
+
+_BATCH_SECONDS = 0.25
+_STATUS_SECONDS = 2
+_RETRY_SECONDS = 1
+_MOST_SINGLE_READS = 4
+
+
+@dataclass
+class News(Message):
+    """Every listed book as it now stands, which of them changed, and the events since the last news."""
+
+    status: Status
+    runs: dict[str, Run]
+    changed: set[str]
+    events: list[Event]
+
+
+@dataclass
+class Lost(Message):
+    refusal: Refusal
+
+
+class Link:
+    def __init__(self, client: Client, tell: Callable[[Message], object]) -> None:
+        self.client = client
+        self._tell = tell
+        self._runs: dict[str, Run] = {}
+        self._cursor: int | None = None
+        self._day_start_ms: int | None = None
+        self._arrived: deque[Event] = deque()
+        self._in_step = False
+        self._stream: threading.Thread | None = None
+        self._wake = threading.Event()
+        self._closed = threading.Event()
+
+    def open(self) -> None:
+        threading.Thread(target=self._report, name="link", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._wake.set()
+
+    def _report(self) -> None:
+        while not self._closed.is_set():
+            began = time.monotonic()
+            self._wake.clear()
+            try:
+                self._tell(self._gather())
+            except Refusal as refusal:
+                self._in_step = False
+                self._tell(Lost(refusal))
+                self._closed.wait(_RETRY_SECONDS)
+                continue
+            # Resting for longer than the work took leaves most of the processor to the screen and the sandbox.
+            self._closed.wait(max(_BATCH_SECONDS, 2 * (time.monotonic() - began)))
+            self._wake.wait(_STATUS_SECONDS)
+
+    def _gather(self) -> News:
+        status = self.client.status()
+        day_start_ms = _midnight_before(status.now_ms)
+        # Taken from the queue only once all has gone well, so that a failure here loses none.
+        events = list(self._arrived.copy())
+        changed = {event.run_id for event in events if event.run_id}
+        if self._in_step and day_start_ms == self._day_start_ms and len(changed) <= _MOST_SINGLE_READS:
+            runs = self._runs | {run_id: self.client.run(run_id, day_start_ms=day_start_ms) for run_id in changed}
+        else:
+            listing = self.client.runs(day_start_ms=day_start_ms)
+            runs = {run.run_id: run for run in listing.runs}
+            changed = changed if self._in_step and day_start_ms == self._day_start_ms else set(runs)
+            self._cursor = listing.cursor if self._cursor is None else self._cursor
+        self._runs = {run_id: run for run_id, run in runs.items() if "stopped" not in (run.state, run.pending_state)}
+        self._in_step, self._day_start_ms = True, day_start_ms
+        for _ in events:
+            self._arrived.popleft()
+        if not (self._stream and self._stream.is_alive()):
+            self._stream = threading.Thread(target=self._listen, name="stream", daemon=True)
+            self._stream.start()
+        return News(status, self._runs, changed, events)
+
+    def _listen(self) -> None:
+        """Follow the stream until it breaks. The next one resumes after the last event that this one saw."""
+        with suppress(Refusal):
+            for event in self.client.stream(after=self._cursor):
+                if self._closed.is_set():
+                    return
+                self._cursor = event.id
+                self._arrived.append(event)
+                self._wake.set()
+        self._wake.set()
+
+
+def _midnight_before(now_ms: int | None) -> int:
+    """Return the start of the user's day."""
+    now = datetime.now() if now_ms is None else datetime.fromtimestamp(now_ms / 1000)
+    return int(now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp() * 1000)

@@ -1,0 +1,71 @@
+"""The top line: which sandbox this is, how its books stand, and whether its data is fresh."""
+
+from collections.abc import Collection
+
+from rich.style import Style
+from rich.text import Text
+from textual.widget import Widget
+
+from sqengine.wire.replies import FeedStatus, Run
+from sqtui.ui.figures import is_practice, today
+from sqtui.ui.ink import Ink
+from sqtui.ui.link import News
+from sqtui.wording import local_time, money, printable, span
+
+
+class Masthead(Widget):
+    def __init__(self, target: str) -> None:
+        super().__init__()
+        self._target = target
+        self._left = Text(" sqtui", "bold")
+        self._right = Text()
+
+    def show(self, news: News) -> None:
+        ink, status = Ink.of(self.app), news.status
+        target = Text("DEMO: synthetic prices", ink.warning) if status.demo else Text(self._target, ink.muted)
+        left = Text("   ").join(
+            [Text(" sqtui", ink.accent + Style(bold=True)), target, _total(news.runs.values(), status.demo, ink)]
+        )
+        clock = [Text(local_time(status.now_ms, "%a %H:%M "), ink.muted)] if status.now_ms else []
+        right = Text("   ").join([*(_feed(feed, ink) for feed in status.feeds if not status.demo), *clock])
+        if (left, right) != (self._left, self._right):
+            self._left, self._right = left, right
+            self.refresh()
+
+    def show_lost(self) -> None:
+        self._right = Text("✕ not connected ", Ink.of(self.app).loss)
+        self.refresh()
+
+    def render(self) -> Text:
+        line = self._left.copy()
+        line.truncate(max(self.size.width - self._right.cell_len - 1, 1), overflow="ellipsis", pad=True)
+        return Text.assemble(line, " ", self._right, no_wrap=True)
+
+
+def _total(runs: Collection[Run], is_demo: bool, ink: Ink) -> Text:
+    """Sum the dollar books on live prices or, if there are none, the others. The two are never added together."""
+    in_dollars = [run for run in runs if "USD" in (run.symbol.partition("-")[2] or "USD")]
+    live = [run for run in in_dollars if not is_practice(run)]
+    summed = live or in_dollars
+    if not summed:
+        return Text()
+    label = "Equity " if live or is_demo else "Practice equity "
+    text = Text.assemble((label, ink.muted), (money(sum(run.equity or 0 for run in summed)), "bold"))
+    if changes := [change for run in summed if (change := today(run)) is not None]:
+        text.append_text(
+            Text.assemble(
+                "  ", ink.change(round(sum(changes), 2), money(sum(changes), signed=True)), (" today", ink.muted)
+            )
+        )
+    return text
+
+
+def _feed(feed: FeedStatus, ink: Ink) -> Text:
+    name = printable(feed.provider, 20)
+    if feed.state != "live":
+        return Text(
+            f"○ {name} {printable(feed.state, 20)}",
+            {"failed": ink.loss, "idle": ink.muted}.get(feed.state, ink.warning),
+        )
+    age = "" if feed.newest_bar_age_ms is None else f" {span(feed.newest_bar_age_ms)}"
+    return Text.assemble(("● ", ink.gain), name, (age, ink.muted))

@@ -1,0 +1,47 @@
+"""One labelled field of a generated form."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Input, Label, Select
+
+from sqengine.wire.replies import Knob
+from sqtui.wording import printable
+
+
+class KnobField(Horizontal):
+    def __init__(self, knob: Knob) -> None:
+        super().__init__(name=knob.name)
+        self.knob = knob
+        default = "" if knob.default is None else str(knob.default)
+        self._entry: Input | Select[str] = (
+            Select(_options(knob.choices), value=default, allow_blank=False, compact=True)
+            if default in knob.choices
+            else Input(default, compact=True, max_length=40)
+        )
+
+    def compose(self) -> ComposeResult:
+        yield Label(Text(self.label))
+        yield self._entry
+
+    @property
+    def label(self) -> str:
+        return printable(self.knob.label or self.knob.name, 30)
+
+    @property
+    def value(self) -> str:
+        return str(self._entry.value).strip()
+
+    @property
+    def help(self) -> str:
+        bounds = f" From {self.knob.min} to {self.knob.max}." if self.knob.min is not None else ""
+        return printable(f"{self.label}: {self.knob.help}{bounds}")
+
+    def offer(self, choices: list[str], chosen: str) -> None:
+        if isinstance(self._entry, Select):
+            self._entry.set_options(_options(choices))
+            self._entry.value = chosen
+
+
+def _options(choices: list[str]) -> list[tuple[Text, str]]:
+    return [(Text(printable(choice, 40)), choice) for choice in choices]

@@ -1,0 +1,129 @@
+"""Journal events as sentences."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from sqengine.wire.replies import Event
+from sqfeeds.times import MINUTE_MS
+from sqtui.wording import counted, money, price, printable, quantity, span
+
+Tone = Literal["plain", "quiet", "fill", "gain", "loss", "warning"]
+
+_SIZES = {
+    "equity_pct": "{}% of equity",
+    "cash_pct": "{}% of buying power",
+    "risk_pct": "risking {}% of equity",
+    "risk_amount": "risking {}",
+    "notional": "{} worth",
+    "position_pct": "{}% of the position",
+}
+_EXITS = {
+    "pct": "{}%",
+    "by": "{} away",
+    "atr": "{} × ATR",
+    "rr": "{} × risk",
+    "trail_pct": "trailing {}%",
+    "trail_atr": "trailing {} × ATR",
+}
+_EXIT_REASONS = {"stop": " on its stop", "target": " on its target", "guard": " for a guard", "stopped": " to stop"}
+_CANCEL_CAUSES = {"expired": "expired", "flat": "had nothing left to close"}
+_FILL_FLAGS = {
+    "intrabar_ambiguous": "the bar leaves this in doubt",
+    "low_liquidity": "over 10% of the bar's volume",
+    "size_reduced": "cut to buying power",
+}
+
+
+class Sentence(NamedTuple):
+    text: str
+    tone: Tone = "plain"
+    why: str | None = None  # an agent's or a rule's own words
+
+
+def sentence(event: Event) -> Sentence:
+    try:
+        said = _sentence(event)
+    except (KeyError, TypeError, ValueError, ArithmeticError):
+        # Another sandbox's events, or a later release's.
+        said = Sentence(", ".join(f"{name} {value}" for name, value in (event.model_extra or {}).items()), "quiet")
+    why = event.get("rationale") or event.get("reason")
+    return Sentence(printable(said.text), said.tone, printable(why) if why else None)
+
+
+def order_terms(order: Mapping[str, Any]) -> str:
+    size = order.get("size")
+    amount = _SIZES.get(size["type"], "{}").format(size["value"]) if size else quantity(order.get("qty"))
+    text = "close the position" if amount == _SIZES["position_pct"].format(100) else f"{order['side']} {amount}"
+    waits = [f"{name} {price(order[name])}" for name in ("stop", "limit") if order.get(name)]
+    exits = [
+        f"{word} {_exit(order[name])}"
+        for name, word in (("stop_loss", "stop"), ("take_profit", "target"))
+        if order.get(name)
+    ]
+    return ", ".join([f"{text} on {' then '.join(waits)}" if waits else text, *exits])
+
+
+def _sentence(event: Event) -> Sentence:
+    match event.kind:
+        case "bar":
+            prices = "  ".join(f"{name[0].upper()} {price(event[name])}" for name in ("open", "high", "low", "close"))
+            return Sentence(prices, "quiet")
+        case "fill":
+            return _fill(event)
+        case "order":
+            return Sentence(order_terms(event.model_extra or {}))
+        case "signal":
+            values = [f"{name} {price(value)}" for name, value in event["values"].items() if value is not None]
+            return Sentence(f"{event['rule']} at {', '.join(values) or price(event['close'])}")
+        case "rejection" | "guard" | "feed":
+            return Sentence(event["message"], "plain" if event.kind == "feed" else "warning")
+        case "state":
+            return (
+                Sentence(f"halted. {event['message']}", "warning")
+                if event["state"] == "halted"
+                else Sentence(f"now {event['state']}")
+            )
+        case "cancel":
+            return Sentence(f"{event['order_id']} {_CANCEL_CAUSES.get(event['code'], 'was cancelled')}", "quiet")
+        case "triggered":
+            return Sentence(f"{event['order_id']} triggered at {price(event['price'])}, and rests as a limit")
+        case "exits":
+            return Sentence(
+                f"{event['lot_id']} now has {levels(event['stop'], event['target']) or 'no stop or target'}"
+            )
+        case "command":
+            verb = "change the exits of" if event["command"] == "exits" else event["command"]
+            return Sentence(
+                f"{event['by']} asked to {verb} {event.get('order_id') or event.get('lot_id') or 'the book'}", "quiet"
+            )
+        case "created":
+            return Sentence(f"{event['symbol']} with {money(event['capital'])}, by {event['by']}", "quiet")
+        case "warmup":
+            return Sentence(f"indicators warmed on {counted(event['bars'], 'earlier bar')}", "quiet")
+        case "gap":
+            return Sentence(f"no bars for {span(event['missing_minutes'] * MINUTE_MS)} of open market", "warning")
+        case "possible_split":
+            return Sentence(
+                f"opened at {price(event['open'])} after {price(event['previous_close'])}: a split?", "warning"
+            )
+    raise KeyError(event.kind)
+
+
+def levels(stop: object, target: object) -> str:
+    return ", ".join(f"{name} {price(str(level))}" for name, level in (("stop", stop), ("target", target)) if level)
+
+
+def _fill(event: Event) -> Sentence:
+    text = f"{'bought' if event['side'] == 'buy' else 'sold'} {quantity(event['qty'])} at {price(event['price'])}"
+    flags = "".join(f" ({_FILL_FLAGS.get(flag, flag)})" for flag in event.get("flags", ()))
+    if event.get("pnl") is None:
+        return Sentence(text + flags, "fill")
+    reason = _EXIT_REASONS.get(event["exit_reason"], "")
+    return Sentence(
+        f"{text}{reason}: {money(event['pnl'], signed=True)}{flags}", "gain" if float(event["pnl"]) > 0 else "loss"
+    )
+
+
+def _exit(form: Mapping[str, str]) -> str:
+    amount = form.get("value") or form["multiple"]
+    return _EXITS[form["type"]].format(amount) if form["type"] in _EXITS else price(amount)
