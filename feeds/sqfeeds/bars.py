@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sqfeeds.errors import Invalid
 from sqfeeds.fixed import MAX_PRICE, ONE, fixed_text
-from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, iso
+from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, iso, to_ms
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -67,12 +68,14 @@ class Bars:
         *,
         size_ms: int | None = None,
     ) -> Self:
-        """Build bars from ordinary prices, rounded to 8 decimals. Times are epoch milliseconds or datetime64."""
-        times = np.asarray(time_ms)
-        if times.dtype.kind == "M":
-            times = times.astype("datetime64[ms]")
+        """Build bars from ordinary prices, rounded to 8 decimals.
+
+        Times are epoch milliseconds, datetimes, dates or ISO text. One with no zone is UTC.
+        """
+        times = _epoch_ms(time_ms)
         prices = [_fixed_prices(name, column) for name, column in zip(_PRICES, (open, high, low, close), strict=True)]
-        return cls.from_fixed(times, prices, np.zeros(len(times)) if volume is None else volume, size_ms=size_ms)
+        volumes = np.zeros(times.size) if volume is None else _numbers("volume", volume)
+        return cls.from_fixed(times, prices, volumes, size_ms=size_ms)
 
     @classmethod
     def from_frame(cls, frame: Any, *, size_ms: int | None = None) -> Self:
@@ -85,8 +88,6 @@ class Bars:
         if missing:
             raise Invalid(f"The frame has no {' or '.join(missing)} column. Add or rename it.", "missing_column")
         times = timed[0] if timed else frame.index
-        if np.asarray(times[:1]).dtype.kind not in "iuf":
-            times = np.asarray(times, dtype="datetime64[ms]")
         open, high, low, close = (columns[name] for name in _PRICES)
         return cls.from_arrays(times, open, high, low, close, columns.get("volume"), size_ms=size_ms)
 
@@ -104,6 +105,8 @@ class Bars:
         volumes = np.array(volume, dtype=np.float64)
         if {column.shape for column in (times, open, high, low, close, volumes)} != {(times.size,)}:
             raise Invalid("Times, prices and volumes must be flat columns of one length.", "bad_bar")
+        if size_ms is not None and size_ms <= 0:
+            raise Invalid(f"size_ms is {size_ms}, but a bar's length is above 0.", "bad_timeframe")
         steps = np.diff(times)
         bars = cls(times, open, high, low, close, volumes, size_ms or _apparent_size(steps))
         bars._check(steps)
@@ -154,8 +157,35 @@ def _first(faults: NDArray[np.bool_]) -> int | None:
     return int(faults.argmax()) if faults.any() else None
 
 
+def _epoch_ms(column: ArrayLike) -> Ints:
+    # Asked for datetime64, pandas turns a zoned column to UTC at once, rather than into an object for each row.
+    is_dated = getattr(getattr(column, "dtype", None), "kind", "") == "M"
+    times = np.asarray(column, dtype="datetime64[ms]" if is_dated else None)
+    if times.dtype.kind in "OU":
+        times = np.array([_one_time(index, value) for index, value in enumerate(times.ravel().tolist())])
+    if times.dtype.kind == "M":
+        times = times.astype("datetime64[ms]")
+    if (at := _first(~np.isfinite(times))) is not None:
+        raise BadBar(at, "has no time")
+    return times.astype(np.int64)
+
+
+def _one_time(index: int, value: object) -> int:
+    try:
+        return value if isinstance(value, int) else to_ms(datetime.fromisoformat(str(value)))
+    except ValueError:
+        raise BadBar(index, f"has the time {str(value)[:40]!r}, which is not ISO or epoch milliseconds") from None
+
+
+def _numbers(name: str, column: ArrayLike) -> Floats:
+    try:
+        return np.asarray(column, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise Invalid(f"The {name} column must hold only numbers: {error}.", "bad_bar") from None
+
+
 def _fixed_prices(name: str, column: ArrayLike) -> Ints:
-    prices = np.asarray(column, dtype=np.float64)
+    prices = _numbers(name, column)
     if (at := _first(~((prices > 0) & (prices <= MAX_PRICE)))) is not None:
         raise BadBar(at, f"has the {name} {prices.flat[at]}, but a price is above 0 and at most {MAX_PRICE:,}")
     return np.rint(prices * ONE).astype(np.int64)

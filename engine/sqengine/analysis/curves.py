@@ -9,7 +9,7 @@ from sqengine.wire.replies import EquityPoint
 from sqfeeds.bars import Ints
 from sqfeeds.calendars import Calendar
 from sqfeeds.fixed import to_decimal
-from sqfeeds.times import DAY_MS
+from sqfeeds.times import DAY_MS, LAST_MS
 
 
 class Curve(NamedTuple):
@@ -19,11 +19,11 @@ class Curve(NamedTuple):
     equity: Ints
     close: Ints
 
-    def daily_equity(self, calendar: Calendar) -> Ints:
-        """Return the last equity of each day that has a bar."""
+    def daily_equity(self, calendar: Calendar, until_ms: int = LAST_MS) -> Ints:
+        """Return the last equity of each day that has a bar, as far as the day that holds `until_ms`."""
         if not len(self.time_ms):
             return self.equity
-        days = np.arange(calendar.day_of(self.time_ms[0]), calendar.day_of(self.time_ms[-1]) + 1)
+        days = np.arange(calendar.day_of(self.time_ms[0]), calendar.day_of(min(self.time_ms[-1], until_ms)) + 1)
         ends = self.time_ms.searchsorted((days + 1) * DAY_MS + calendar.day_shift_ms)
         return self.equity[ends[np.diff(ends, prepend=0) > 0] - 1]
 

@@ -21,7 +21,8 @@ _AMPLE_TRADES = 100
 def measure(trader: Trader, curve: Curve) -> Metrics:
     """Return the metrics of a trader, given a curve that holds at least each day's last equity."""
     account, tally, ledger, capital = trader.account, trader.desk.tally, trader.ledger, trader.capital
-    daily = curve.daily_equity(trader.calendar)
+    # A halted book is still fed bars, but its figures have ended.
+    daily = curve.daily_equity(trader.calendar, until_ms=tally.last_ms)
     returns = _returns(capital, daily)
     days_a_year = trader.calendar.days_a_year
     days = math.ceil((tally.last_ms + trader.bar_ms - tally.first_ms) / DAY_MS) if tally.bars else 0

@@ -25,7 +25,7 @@ NEITHER: Final = 1
 ABOVE: Final = 2
 BELOW: Final = 3
 
-_EQUAL_WITHIN = 1e-9
+EQUAL_WITHIN: Final = 1e-9
 
 
 class Edge(IntEnum):
@@ -43,7 +43,7 @@ class Standing(Record):
 def side_of(left: float, right: float) -> int:
     if left != left or right != right:
         return WARMING
-    return ABOVE if left >= right - _EQUAL_WITHIN * abs(left) else BELOW
+    return ABOVE if left >= right - EQUAL_WITHIN * abs(left) else BELOW
 
 
 @compilable

@@ -3,7 +3,7 @@
 import math
 
 from sqengine.kernel.codes import Arrival, Cause, ExitType, Kind
-from sqengine.kernel.jit import compilable
+from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.money import CEILING, scale, share
 from sqengine.kernel.recording import record, record_figures
 from sqengine.kernel.state import Candle, Desk, Lot
@@ -74,16 +74,25 @@ def trail_stops(desk: Desk, bar: Candle) -> None:
         # After an entry inside the bar, the extreme may have come before it.
         best = bar.close if entered_inside(desk, lot) else extreme(bar, lot.side)
         level = stop_level(lot.stop_type, lot.stop_value, desk.account.atr, lot.side, best)
-        if (level - lot.stop) * lot.side > 0:
+        if _is_tighter(lot, level):
             lot.stop = level
+
+
+@inlined
+def _is_tighter(lot: Lot, stop: int) -> bool:
+    return (stop - lot.stop) * lot.side > 0
 
 
 @compilable
 def set_stop(lot: Lot, kind: ExitType, value: int, atr: float) -> None:
     """Give a lot a stop, measured from its entry. Its first stop sets the risk that results are measured in."""
+    was_trailing = is_trailing(lot)
     lot.stop_type = kind
     lot.stop_value = value
-    lot.stop = stop_level(kind, value, atr, lot.side, lot.entry_price)
+    level = stop_level(kind, value, atr, lot.side, lot.entry_price)
+    # A trail keeps the ground it has gained, or a rule that sets one on every bar would hold it at the entry.
+    if not (was_trailing and is_trailing(lot)) or _is_tighter(lot, level):
+        lot.stop = level
     if lot.risk_distance == 0:
         lot.risk_distance = max(stop_distance(lot.side, lot.entry_price, lot.stop), 0)
 

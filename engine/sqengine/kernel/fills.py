@@ -3,7 +3,17 @@
 from sqengine.kernel.codes import LOW_LIQUIDITY, SIZE_REDUCED, Arrival, Cause, ExitType, Kind
 from sqengine.kernel.exits import set_stop, stop_distance, stop_level, target_level
 from sqengine.kernel.jit import compilable, inlined
-from sqengine.kernel.money import MAX_QTY, MAX_VALUE, buying_power, cash_flow, equity_at, fee_on, worth
+from sqengine.kernel.money import (
+    MAX_QTY,
+    MAX_VALUE,
+    buying_power,
+    cash_flow,
+    equity_at,
+    fee_on,
+    held_side,
+    step_worth,
+    worth,
+)
 from sqengine.kernel.orders import reject
 from sqengine.kernel.recording import record, record_figures
 from sqengine.kernel.sizing import affordable, asked_qty, can_shrink, is_risk_size
@@ -46,6 +56,7 @@ def enter(desk: Desk, order: Order, bar: Candle, mark: int, price: int, closed: 
     lot.arrival = arrival
     lot.decisions_before = account.decisions
     lot.risk_distance = 0
+    lot.stop_type = ExitType.NONE
     set_stop(lot, order.stop_type, order.stop_value, order.atr)
     lot.target = target_level(order.target_type, order.target_value, order.atr, order.side, price, risk_distance)
 
@@ -63,7 +74,7 @@ def enter(desk: Desk, order: Order, bar: Candle, mark: int, price: int, closed: 
 def close_lots(desk: Desk, first: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
     """Close `qty` in one fill, oldest lot first from index `first`, and record a trade for each lot."""
     terms, account = desk.terms, desk.account
-    side = 1 if account.position > 0 else -1
+    side = held_side(account)
     exit_cash = cash_flow(terms, account, -side, price, qty)
     row = _book_fill(desk, -side, qty, price, volume, reason)
     for index in range(first, account.lot_count):
@@ -102,12 +113,13 @@ def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) ->
     least_value = max(equity_at(account, mark), 0) // 10_000 if can_shrink(order) else 0
     value = worth(account, price, qty, False)
     too_small = qty == 0 or value < least_value
-    if qty < asked and (too_small or qty < asked // 100 or not can_shrink(order)):
+    under_one_pct = qty <= (asked - 1) // 100
+    if qty < asked and (too_small or under_one_pct or not can_shrink(order)):
         needed = worth(account, price, asked, True) + fee_on(desk.terms, account, price, asked)
         reject(desk, order, Cause.INSUFFICIENT_BUYING_POWER, needed, power)
         return 0
     if too_small:
-        reject(desk, order, Cause.TOO_SMALL, value, max(least_value, worth(account, price, account.qty_step, True)))
+        reject(desk, order, Cause.TOO_SMALL, value, max(least_value, step_worth(account, price)))
         return 0
     return qty
 

@@ -6,7 +6,7 @@ from sqengine.kernel.codes import NEVER, Cause, Kind, State
 from sqengine.kernel.fills import close_lots
 from sqengine.kernel.jit import compilable, inlined
 from sqengine.kernel.money import MAX_VALUE, scale, share, slipped
-from sqengine.kernel.orders import entries_on, flatten, resting_entries
+from sqengine.kernel.orders import cancel_spent_exits, entries_on, flatten, resting_entries
 from sqengine.kernel.recording import record, record_figures
 from sqengine.kernel.state import Desk, Row
 
@@ -80,11 +80,14 @@ def halt_before_overflow(desk: Desk) -> None:
 def close_at_last_close(desk: Desk) -> None:
     """Fill the closing order of a halt or a stop without waiting for a bar."""
     account = desk.account
-    if account.position != 0:
-        order = desk.orders[account.order_count - 1]
-        price = slipped(desk.terms, order.side, account.last_close)
-        close_lots(desk, 0, abs(account.position), price, 0.0, order.exit_reason).order_id = order.id
-        order.id = 0
+    # Every older order was cancelled when that one was placed.
+    for index in range(account.order_count):
+        order = desk.orders[index]
+        if order.id != 0 and account.position != 0:
+            price = slipped(desk.terms, order.side, account.last_close)
+            close_lots(desk, 0, abs(account.position), price, 0.0, order.exit_reason).order_id = order.id
+            order.id = 0
+    cancel_spent_exits(desk)
 
 
 @compilable
@@ -92,6 +95,7 @@ def halt(desk: Desk, cause: Cause, bound: int) -> None:
     desk.account.halt_cause = cause
     desk.account.halted_ms = desk.account.now_ms
     desk.account.halted_equity = desk.account.equity
+    desk.account.halted_peak = desk.account.peak
     record_figures(change_state(desk, State.HALTED, cause), desk.account.equity, bound)
     flatten(desk, Cause.HALTED, Cause.RULE if cause == Cause.RULE else Cause.GUARD)
 

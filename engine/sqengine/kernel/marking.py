@@ -20,9 +20,8 @@ def mark_bars(desk: Desk, tape: Tape, first: int, last: int) -> tuple[int, bool]
     while True:
         # Between these two, a close sets no record and trips nothing.
         floor = max(loss_floor(account.peak, desk.terms.max_drawdown_pct), floor_today) if is_active(desk) else -NEVER
-        index, ended = _coast(
-            account, desk.gate, tape, index, last, max(tally.trough - 1, floor), min(account.peak, tally.high_water)
-        )
+        ceiling = min(account.peak, tally.high_water, MAX_VALUE)
+        index, ended = _coast(account, desk.gate, tape, index, last, max(tally.trough - 1, floor), ceiling)
         account.equity = tape.equity[index]
         account.peak = max(account.peak, account.equity)
         note_equity(tally, account.equity)

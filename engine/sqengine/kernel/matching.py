@@ -5,7 +5,7 @@ from sqengine.kernel.exits import entered_inside, extreme, reaches
 from sqengine.kernel.fills import close_lots, enter
 from sqengine.kernel.guards import fill_block
 from sqengine.kernel.jit import compilable, inlined
-from sqengine.kernel.money import slipped
+from sqengine.kernel.money import held_side, slipped, step_worth
 from sqengine.kernel.orders import cancel_spent_exits, order_level, reject
 from sqengine.kernel.recording import record_order
 from sqengine.kernel.sizing import asked_qty, closing_qty
@@ -46,7 +46,7 @@ def match_open(desk: Desk, bar: Candle) -> None:
 def _first_move(desk: Desk) -> int:
     """Return the direction that hurts the position, or else a flat book's oldest resting entry."""
     if desk.account.position != 0:
-        return -1 if desk.account.position > 0 else 1
+        return -held_side(desk.account)
     for index in range(desk.account.order_count):
         order = desk.orders[index]
         if order.id != 0 and order.intent != Intent.REDUCE and order.active_ms <= desk.account.now_ms:
@@ -167,7 +167,7 @@ def _trade(desk: Desk, order: Order, bar: Candle, mark: int, price: int, arrival
     if account.position * order.side < 0:
         closed = closing_qty(desk, order, mark)
         if closed == 0:
-            reject(desk, order, Cause.TOO_SMALL, 0, 0)
+            reject(desk, order, Cause.TOO_SMALL, 0, step_worth(account, price))
             return False
         row = close_lots(desk, 0, closed, price, bar.volume, order.exit_reason)
         row.order_id = order.id

@@ -4,6 +4,7 @@ from typing import Final
 
 import numpy as np
 
+from sqengine.kernel.codes import LONG, SHORT
 from sqengine.kernel.jit import compilable, compiled_as, inlined
 from sqengine.kernel.state import Account, Terms
 
@@ -42,6 +43,17 @@ def share(value: int, pct: int, round_up: bool) -> int:
 @inlined
 def worth(account: Account, price: int, qty: int, round_up: bool) -> int:
     return scale(price, qty, account.qty_scale, round_up)
+
+
+@compilable
+def step_worth(account: Account, price: int) -> int:
+    return worth(account, price, account.qty_step, True)
+
+
+@inlined
+def held_side(account: Account) -> int:
+    """Return the side of a position that is not flat."""
+    return LONG if account.position > 0 else SHORT
 
 
 @inlined

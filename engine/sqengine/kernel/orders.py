@@ -2,7 +2,7 @@
 
 from sqengine.kernel.codes import NEVER, NO_RULE, Cause, ExitType, Intent, Kind, OrderType, SizeType
 from sqengine.kernel.jit import compilable, inlined
-from sqengine.kernel.money import HUNDRED_PCT
+from sqengine.kernel.money import HUNDRED_PCT, held_side
 from sqengine.kernel.recording import record_figures, record_order
 from sqengine.kernel.state import Desk, Order
 
@@ -32,14 +32,15 @@ def place_close(desk: Desk, rule: int, pct: int, reason: Cause) -> None:
     """Rest a market order for this share of the position, to meet the next bar."""
     order = draft(desk)
     order.rule = rule
-    order.side = -1 if desk.account.position > 0 else 1
+    order.side = -held_side(desk.account)
     order.type = OrderType.MARKET
     order.intent = Intent.REDUCE
     order.exit_reason = reason
     order.size_type = SizeType.POSITION_PCT
     order.size_value = pct
     order.stop_type = order.target_type = ExitType.NONE
-    order.limit = order.trigger = order.stop_value = order.target_value = 0
+    order.limit = order.trigger = order.stop_value = order.target_value = order.size_scale = 0
+    order.atr = 0.0
     order.active_ms = desk.account.now_ms + 1
     order.expires_ms = NEVER
     place(desk, desk.account.day)

@@ -43,7 +43,7 @@ class _Clock(NamedTuple):
 def cut_periods(
     period: Period, calendar: Calendar, sessions: Sessions, bars: Bars, bar_ms: int, period_ms: int
 ) -> tuple[Candles, Ints]:
-    """Return the decision bars that these bars close, and their `Decisions.slots`."""
+    """Return the decision bars that these bars close, and their `Decisions.slots`. A refusal changes nothing."""
     fed = Candles(bars.high, bars.low, bars.close, bars.volume)
     # Where each fed bar is a whole period, there is nothing to gather, only edges to check.
     gathers = bar_ms != period_ms or period.forming
@@ -51,11 +51,14 @@ def cut_periods(
     closed = Candles(*np.empty((3, most), np.int64), np.empty(most)) if gathers else fed  # type: ignore[call-arg]
     slots = np.empty(most + 1, np.int64)
     clock = _Clock(bar_ms, period_ms, calendar.day_shift_ms, not calendar.always_open, gathers)
+    before = period.copied()
     count, straddler = _cut(period, clock, sessions, bars.time_ms, fed, closed, slots)
     if straddler >= 0:
+        end_ms = period.end_ms
+        period.load(before.saved())
         raise Invalid(
             f"The {size_name(bar_ms)} bar at {iso(bars.time_ms[straddler])} straddles the end of a "
-            f"{size_name(period_ms)} period at {iso(period.end_ms)}. "
+            f"{size_name(period_ms)} period at {iso(end_ms)}. "
             "A bar's time must be its open; otherwise use finer bars or another timeframe.",
             "bar_straddles_period",
         )

@@ -50,6 +50,9 @@ class Record(_Void):
             setattr(record, name, value)
         return record
 
+    def copied(self) -> Self:
+        return cast(Self, cast(np.void, self).copy())
+
     def saved(self) -> dict[str, Any]:
         """Return the fields by name, enums spelt out, so that what is stored outlives this layout."""
         values = cast(np.void, self).item()

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from sqengine.kernel.codes import Action, Cause, Kind
-from sqengine.kernel.conditions import FALSE, NEITHER, TRUE, Edge, Truths, on_edge, side_of
+from sqengine.kernel.conditions import EQUAL_WITHIN, FALSE, NEITHER, TRUE, Edge, Truths, on_edge, side_of
 from sqengine.kernel.exits import record_exits, set_stop
 from sqengine.kernel.guards import halt, is_active, placing_block
 from sqengine.kernel.jit import inlined
@@ -113,7 +113,9 @@ def _position_truth(desk: Desk, node: Node, memory: NodeMemory, decisions: Decis
     if node.test == Test.AGE_BARS:
         figure = float(account.decisions - oldest.decisions_before)
     else:
-        figure = (decisions.close[at] / desk.gate.mean_entry - 1) * 100 * oldest.side
+        move = decisions.close[at] / desk.gate.mean_entry - 1
+        # A tolerance that is relative to the gain would be none at all at break-even.
+        figure = 0.0 if abs(move) <= EQUAL_WITHIN else move * 100 * oldest.side
     figures[at] = figure
     previous = memory.side if memory.position == account.positions_opened else NEITHER
     memory.side = side_of(figure, node.value)
@@ -132,7 +134,9 @@ def _is_free(desk: Desk, program: Program, index: int) -> bool:
     on_position = rule.action == Action.CLOSE or rule.action == Action.REDUCE or rule.action == Action.MOVE_STOP
     if on_position and account.position == 0:
         return False
-    if account.decisions <= memory.silent_until or (rule.needs_atr and math.isnan(account.atr)):
+    # Before the first fed bar, a decision bar can only be the unfinished end of the warm-up.
+    warming = account.bars_seen == 0 or (rule.needs_atr and math.isnan(account.atr))
+    if warming or account.decisions <= memory.silent_until:
         desk.gate.review_rules = True
         return False
     return True

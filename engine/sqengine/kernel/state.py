@@ -32,6 +32,7 @@ class Account(Record):
     halt_cause: Cause
     halted_ms: int
     halted_equity: int
+    halted_peak: int
     settled: bool  # halted or stopped, and flat at a close: the figures have ended
     cash: int
     position: int  # signed

@@ -110,9 +110,21 @@ def backtest(
             "Check the symbol, the dates and the time zone.",
             "no_bars",
         )
-    warmup_bars = sum(trader.warm(history.between(0, admitted.time_ms[0])) for history in warmup)
+    warmup_bars = _warm(trader, warmup, int(admitted.time_ms[0]))
     outcome = trader.advance(admitted)
     curve = Curve(outcome.bars.time_ms, outcome.equity, outcome.bars.close)
     return BacktestResult(
         document, measure(trader, curve), curve, trader, outcome, len(bars) - len(admitted), warmup_bars
     )
+
+
+def _warm(trader: Trader, warmup: Sequence[Bars], start_ms: int) -> int:
+    """Warm on the bars that close by the start, which cannot leak it, and on no stretch of time twice."""
+    count = covered_ms = 0
+    for history in warmup:
+        bar_ms = history.size_ms or trader.bar_ms
+        bars = trader.calendar.admit(history, bar_ms).between(covered_ms, start_ms - bar_ms + 1)
+        if len(bars):
+            count += trader.warm(bars)
+            covered_ms = int(bars.time_ms[-1]) + bar_ms
+    return count

@@ -2,13 +2,13 @@
 
 from sqengine.kernel.codes import NO_RULE, Cause, State
 from sqengine.kernel.exits import record_exits, set_stop, stop_distance, target_level
-from sqengine.kernel.guards import change_state, close_at_last_close
+from sqengine.kernel.guards import change_state, close_at_last_close, is_active
 from sqengine.kernel.marking import note_equity
 from sqengine.kernel.orders import cancel, cancel_spent_exits
 from sqengine.kernel.orders import flatten as cancel_and_close
 from sqengine.kernel.state import Lot, Order
 from sqengine.trading.direct import Rejected
-from sqengine.trading.encoding import exit_fields, lot_name, order_name
+from sqengine.trading.encoding import exit_fields, lot_name, order_name, word
 from sqengine.trading.events import Event
 from sqengine.trading.trader import Trader
 from sqengine.wire.requests import ExitsRequest
@@ -16,9 +16,14 @@ from sqfeeds.errors import NotFound
 
 
 def find_order(trader: Trader, order_id: str) -> Order:
-    for order in trader.orders():
-        if order_name(order.id) == order_id:
-            return order
+    """Return a resting order that may be cancelled."""
+    for age_rank, order in enumerate(trader.orders()):
+        if order_name(order.id) != order_id:
+            continue
+        if age_rank == 0 and trader.account.position != 0 and not is_active(trader.desk):
+            state = word(State, trader.account.state)
+            raise Rejected(f"{order_id} closes the position of a {state} book, so it cannot be cancelled.", state)
+        return order
     raise NotFound(
         f"No order {order_id[:40]!r} is resting. It may have filled: see the book's events.", "unknown_order"
     )
@@ -40,8 +45,7 @@ def cancel_order(trader: Trader, order_id: str) -> list[Event]:
 
 def with_exits(lot: Lot, request: ExitsRequest, atr: float) -> Lot:
     """Return a copy of a lot with new exits, measured from its entry."""
-    changed = Lot.new()
-    changed.load(lot.saved())
+    changed = lot.copied()
     if "stop_loss" in request.model_fields_set:
         set_stop(changed, *exit_fields(request.stop_loss), atr)
     if "take_profit" in request.model_fields_set:
@@ -81,15 +85,16 @@ def resume(trader: Trader) -> list[Event]:
 
 def flatten(trader: Trader) -> list[Event]:
     """Cancel every order, close the position at the next open, and pause."""
-    if trader.account.state != State.HALTED:
+    if is_active(trader.desk):
         cancel_and_close(trader.make_room(), Cause.REQUESTED, Cause.ORDER)
     return pause(trader)
 
 
 def stop(trader: Trader, *, at_last_close: bool) -> list[Event]:
     desk, account = trader.make_room(), trader.account
-    change_state(desk, State.STOPPED, Cause.REQUESTED)
-    cancel_and_close(desk, Cause.STOPPED, Cause.STOPPED)
+    if account.state != State.STOPPED:
+        change_state(desk, State.STOPPED, Cause.REQUESTED)
+        cancel_and_close(desk, Cause.STOPPED, Cause.STOPPED)
     if at_last_close and account.position != 0:
         close_at_last_close(desk)
         account.equity = account.cash

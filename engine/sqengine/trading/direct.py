@@ -101,8 +101,8 @@ def _expiry(trader: Trader, tif: str | int, now_ms: int) -> int:
 
 def _intent(trader: Trader, order: Order, request: OrderRequest) -> Intent:
     """Work out whether an order enters, reduces or reverses, counting the market orders ahead of it."""
-    held, expected = trader.account.position, _expected_position(trader)
-    if expected * order.side > 0 or (expected == 0 and held * order.side >= 0):
+    expected, closing_side = _expected_position(trader)
+    if expected * order.side > 0 or (expected == 0 and closing_side != order.side):
         return Intent.ENTER
     available = abs(expected)
     by_quantity = order.size_type == SizeType.QTY
@@ -126,12 +126,14 @@ def _intent(trader: Trader, order: Order, request: OrderRequest) -> Intent:
     return Intent.REDUCE
 
 
-def _expected_position(trader: Trader) -> int:
-    position = trader.account.position
+def _expected_position(trader: Trader) -> tuple[int, int]:
+    """Return the position once resting market orders fill, and the side of the last one to meet a position, or 0."""
+    position, closing_side = trader.account.position, 0
     for order in trader.orders():
         if order.type != OrderType.MARKET:
             continue
         opposed = position * order.side < 0
+        closing_side = order.side if opposed else closing_side
         qty = abs(position) if order.size_type == SizeType.POSITION_PCT else _estimate(trader, order)
         if opposed and order.intent == Intent.REVERSE:
             position = order.side * qty
@@ -139,7 +141,7 @@ def _expected_position(trader: Trader) -> int:
             position += order.side * min(qty, abs(position))
         elif order.intent != Intent.REDUCE:
             position += order.side * qty
-    return position
+    return position, closing_side
 
 
 def _estimate(trader: Trader, order: Order) -> int:

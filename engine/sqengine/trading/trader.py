@@ -102,8 +102,6 @@ class Trader:
     def advance(self, bars: Bars) -> Outcome:
         """Trade bars that the calendar has admitted, and that are later than any seen before."""
         jit.expect_bars(len(bars))
-        if len(bars) and not self.account.bars_seen:
-            self._begin(bars)
         equity = np.empty(len(bars), np.int64)
         recorded: list[Recorded] = []
         done = 0
@@ -209,6 +207,8 @@ class Trader:
     def _run_block(self, block: Bars, equity: Ints, recorded: list[Recorded]) -> int:
         sessions = self._sessions(block)
         readings = self._signals.read(block, self.bar_ms, sessions)
+        if not self.account.bars_seen:
+            self._begin(block)
         tape = Tape(block.time_ms, block.open, block.high, block.low, block.close, block.volume, equity)
         done = at = 0
         while done < len(block) and not self._has_ended():

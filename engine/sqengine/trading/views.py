@@ -52,7 +52,7 @@ def halt(trader: Trader) -> replies.Halt | None:
     account = trader.account
     if account.halt_cause == Cause.NONE:
         return None
-    message = halt_message(account.halt_cause, account.halted_equity, account.peak)
+    message = halt_message(account.halt_cause, account.halted_equity, account.halted_peak)
     return replies.Halt(time_ms=account.halted_ms, code=word(Cause, account.halt_cause), message=message)
 
 
