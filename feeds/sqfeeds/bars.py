@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 
 _PRICES = ("open", "high", "low", "close")
 _EARLIEST_MS = 10_000_000_000  # April 1970: anything smaller is surely epoch seconds
+_GREATEST_CAST = 2**62  # a float past 64 bits has no integer to be refused as
 _SHORTEST_DAY_MS = DAY_MS - 4 * HOUR_MS  # daily bars stamped at the close come early on half days
 
 
@@ -167,6 +168,8 @@ def _epoch_ms(column: ArrayLike) -> Ints:
         times = times.astype("datetime64[ms]")
     if (at := _first(~np.isfinite(times))) is not None:
         raise BadBar(at, "has no time")
+    if times.dtype.kind == "f":
+        times = times.clip(-_GREATEST_CAST, _GREATEST_CAST)
     return times.astype(np.int64)
 
 

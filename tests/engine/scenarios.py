@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sqengine.trading.direct import Rejected
 from sqfeeds.bars import Bars
 from sqfeeds.calendars import Calendar
-from sqfeeds.errors import NotFound
+from sqfeeds.errors import Conflict, NotFound
 from sqfeeds.fixed import to_decimal
 from sqfeeds.times import size_ms
 from tests.engine.books import Book, form, new_york, rule
@@ -40,7 +40,7 @@ class Scenario(NamedTuple):
 
     def command(self, book, index):
         for method, arguments, terms in self.commands.get(index, ()):
-            with suppress(Rejected, NotFound):
+            with suppress(Rejected, NotFound, Conflict):
                 getattr(book, method)(*arguments, **terms)
 
 

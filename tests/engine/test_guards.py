@@ -3,6 +3,7 @@
 import pytest
 
 from sqengine.trading.direct import Rejected
+from sqfeeds.errors import Conflict
 from sqfeeds.times import DAY_MS, MINUTE_MS
 from tests.engine.books import ALWAYS, START, Book, at, close_is, form, new_york, rule
 
@@ -41,7 +42,7 @@ def test_a_halted_book_takes_no_entry(either_side):
 
 def test_the_close_of_a_halt_cannot_be_cancelled_or_replaced(either_side):
     book = halted(either_side)
-    with pytest.raises(Rejected, match="cannot be cancelled"):
+    with pytest.raises(Conflict, match="cannot be cancelled"):
         book.command("cancel_order", "ord_3")
     assert book.command("flatten").command("pause").feed(90).fills[1:] == ["sell 100 at 90 guard"]
     assert book.state == "halted"

@@ -5,7 +5,7 @@ from decimal import Decimal
 from sqengine.strategy.document import AllOf, Condition, Enter, MoveStop, Not, Reduce, Rule, Strategy, parts_of
 from sqengine.strategy.forms import Guards, Size, Stop, Target, exit_amount
 from sqengine.strategy.setup import Setup
-from sqengine.strategy.triggers import IsFlat, Trigger
+from sqengine.strategy.triggers import IsFlat, IsOpen, Trigger
 from sqfeeds.symbols import is_crypto, quote_currency
 
 _SIZES = {
@@ -66,13 +66,22 @@ def _rule(rule: Rule, strategy: Strategy) -> str:
 
 
 def _can_add_lots(rule: Rule, strategy: Strategy) -> bool:
-    required = parts_of(rule.when) if isinstance(rule.when, AllOf) else [rule.when]
-    needs_flat = any(isinstance(part, IsFlat) for part in required)
     return (
         isinstance(rule.then, Enter)
-        and not needs_flat
+        and _truth_while_open(rule.when) is not False
         and 1 not in (rule.max_fires, strategy.guards.max_open_positions)
     )
+
+
+def _truth_while_open(condition: Condition) -> bool | None:
+    """Return what a condition says whenever a position is open, or None where that depends on the market."""
+    if isinstance(condition, Trigger):
+        return isinstance(condition, IsOpen) if isinstance(condition, IsOpen | IsFlat) else None
+    truths = {_truth_while_open(part) for part in parts_of(condition)}
+    if isinstance(condition, Not):
+        return None if None in truths else False in truths
+    deciding = not isinstance(condition, AllOf)
+    return deciding if deciding in truths else None if None in truths else not deciding
 
 
 def _condition(condition: Condition, nested: bool = False) -> str:

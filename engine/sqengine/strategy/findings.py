@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import reprlib
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -104,5 +105,6 @@ def _path_in(data: Any, location: Sequence[str | int], ends_in_absent_field: boo
 
 
 def _quoted(value: object) -> str:
-    text = repr(value)
+    # reprlib stops at a depth and a length, which a value from outside may not have.
+    text = reprlib.repr(value) if isinstance(value, dict | list) else repr(value)
     return text if len(text) <= 60 else f"{text[:59]}…"

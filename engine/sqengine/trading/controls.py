@@ -12,7 +12,7 @@ from sqengine.trading.encoding import exit_fields, lot_name, order_name, word
 from sqengine.trading.events import Event
 from sqengine.trading.trader import Trader
 from sqengine.wire.requests import ExitsRequest
-from sqfeeds.errors import NotFound
+from sqfeeds.errors import Conflict, NotFound
 
 
 def find_order(trader: Trader, order_id: str) -> Order:
@@ -22,7 +22,7 @@ def find_order(trader: Trader, order_id: str) -> Order:
             continue
         if age_rank == 0 and trader.account.position != 0 and not is_active(trader.desk):
             state = word(State, trader.account.state)
-            raise Rejected(f"{order_id} closes the position of a {state} book, so it cannot be cancelled.", state)
+            raise Conflict(f"{order_id} closes the position of a {state} book, so it cannot be cancelled.", state)
         return order
     raise NotFound(
         f"No order {order_id[:40]!r} is resting. It may have filled: see the book's events.", "unknown_order"
