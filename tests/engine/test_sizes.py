@@ -123,7 +123,7 @@ def test_an_overflow_while_halted_leaves_no_order_behind():
 
 
 def test_equity_past_the_limit_halts_at_each_close_that_finds_it_running():
-    book = Book(capital=10**9).buy(10**6).feed(100, 9500).command("resume").feed(9500)
+    book = Book(capital=10**9, timeframe="1h", bar_size="1m").buy(10**6).feed(100, 9500).command("resume").feed(9500)
     assert (book.codes("state"), book.view.positions) == (["value_limit", "requested", "value_limit"], [])
     book.command("resume").advance(bars_of(1, 1, 1, start=book.clock))
     assert book.minutes("state")[-1] == 3
