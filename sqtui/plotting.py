@@ -1,18 +1,22 @@
 """Equity against time as terminal text. This is the only module that knows plotext."""
 
+import math
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.text import Text
 
 from sqengine.wire.replies import EquityPoint
-from sqfeeds.times import DAY_MS
+from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS
 from sqtui import wording
 
 Colour = str | tuple[int, int, int]
 
-_CELLS_A_TIME_LABEL = 16
-_ROWS_A_VALUE_LABEL = 3
+_CELLS_A_TIME_LABEL = 12
+_ROWS_A_VALUE_LABEL = 2
+_TIME_STEPS = [minutes * MINUTE_MS for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)]
+_TIME_PATTERNS = [(60 * DAY_MS, "%b %Y"), (DAY_MS, "%b %d"), (6 * HOUR_MS, "%a %H:%M"), (0, "%H:%M")]
 
 
 class Palette(NamedTuple):
@@ -42,20 +46,27 @@ def equity_chart(points: Sequence[EquityPoint], width: int, height: int, palette
     for values, colour in lines:
         plotext.plot(times, values, marker="braille", color=colour)
     plotext.ylim(low - margin, high + margin)
-    levels = _spread(low - margin, high + margin, max(height // _ROWS_A_VALUE_LABEL, 2))
-    plotext.yticks(levels, [f"{level:,.{0 if high - low + margin >= 20 else 2}f}" for level in levels])
-    moments = _spread(times[0], times[-1], max(width // _CELLS_A_TIME_LABEL, 2))
-    plotext.xticks(
-        moments, [wording.local_time(int(moment), _time_pattern(times[-1] - times[0])) for moment in moments]
-    )
+    plotext.yticks(*_value_ticks(low - margin, high + margin, height // _ROWS_A_VALUE_LABEL))
+    plotext.xticks(*_time_ticks(times[0], times[-1], width // _CELLS_A_TIME_LABEL))
     return Text.from_ansi(plotext.build().rstrip("\n"), no_wrap=True, overflow="crop", end="")
 
 
-def _spread(first: float, last: float, count: int) -> list[float]:
-    return [first + (last - first) * step / (count - 1) for step in range(count)]
+def _value_ticks(low: float, high: float, most: int) -> tuple[list[float], list[str]]:
+    """Return round values between these two, and their labels."""
+    least_step = (high - low) / max(most, 3)
+    power = math.floor(math.log10(least_step))
+    step = next(size * 10.0**power for size in (1, 2, 5, 10) if size * 10.0**power >= least_step)
+    levels = [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return levels, [f"{level:,.{max(-power, 0)}f}" for level in levels]
 
 
-def _time_pattern(length_ms: int) -> str:
-    if length_ms > 300 * DAY_MS:
-        return "%b %Y"
-    return "%b %d" if length_ms > 6 * DAY_MS else "%a %H:%M" if length_ms > DAY_MS / 2 else "%H:%M"
+def _time_ticks(first_ms: int, last_ms: int, most: int) -> tuple[list[int], list[str]]:
+    """Return round times of the user's zone between these two, and their labels."""
+    least_step_ms = (last_ms - first_ms) / max(most, 2)
+    step_ms = next((step for step in _TIME_STEPS if step >= least_step_ms), math.ceil(least_step_ms / DAY_MS) * DAY_MS)
+    zone_ms = time.localtime(last_ms / 1000).tm_gmtoff * 1000
+    moments = list(range(first_ms + -(first_ms + zone_ms) % step_ms, last_ms + 1, step_ms))
+    pattern = next(pattern for step, pattern in _TIME_PATTERNS if step_ms >= step)
+    # An hour's grace for whole days, so that a clock change does not label one as the day before.
+    grace_ms = HOUR_MS if step_ms >= DAY_MS else 0
+    return moments, [wording.local_time(moment + grace_ms, pattern) for moment in moments]

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,14 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("no ../shared folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """Keep every test, and every process that it starts, away from the user's own sandbox, keys and network."""
+    for name in list(os.environ):
+        if name.startswith(("SQTUI_", "SONARQUANT_", "APCA_", "ALPACA_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SQTUI_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SQTUI_PORT", "0")
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "offline"))

@@ -223,7 +223,7 @@ class SyntheticFeed:
         self._thread.start()
 
     def whole_volume(self, symbol: str) -> bool:
-        return True
+        return False  # it is made up, so no fill can be judged against it
 
     def history(self, symbol: str, size_ms: int, start_ms: int, end_ms: int) -> Bars:
         return synthetic_bars(symbol, size_ms, start_ms, min(end_ms, self._clock.now_ms()), self._seed)

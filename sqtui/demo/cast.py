@@ -13,6 +13,7 @@ RULE_BOOKS = [
     ("ema_cross", "BTC trend", "BTC-USD", {"timeframe": "5m", "fast": 9, "slow": 30, "size_pct": 80}),
     ("rsi_reversion", "ETH dips", "ETH-USD", {"timeframe": "5m", "period": 7, "size_pct": 60}),
     ("donchian", "SOL breakout", "SOL-USD", {"timeframe": "15m", "entry_bars": 12, "exit_bars": 6, "size_pct": 70}),
+    ("donchian", "ETH channel", "ETH-USD", {"timeframe": "1h", "entry_bars": 8, "exit_bars": 5}),
 ]
 
 
@@ -73,4 +74,5 @@ def _close(position: Decimal, rationale: str) -> Order:
 AGENTS = [
     Agent("swing-bot", "Range breaks", "BTC-USD", {"max_drawdown_pct": 25}, _swing),
     Agent("fade-bot", "Mean fades", "ETH-USD", {"max_drawdown_pct": 25, "daily_loss_limit_pct": 3}, _fade),
+    Agent("swing-bot", "SOL swings", "SOL-USD", {"max_drawdown_pct": 25}, _swing),
 ]

@@ -23,7 +23,7 @@ from sqtui.demo.cast import AGENTS, RULE_BOOKS
 from sqtui.demo.throwaway import FOLDER_PREFIX
 from sqtui.home import Home
 
-START_MS = to_ms(datetime(2026, 3, 2, tzinfo=UTC))
+START_MS = to_ms(datetime(2026, 3, 23, tzinfo=UTC))
 HEAD_START_MS = 36 * HOUR_MS
 TURN_MS = 15 * MINUTE_MS
 MINUTES_A_SECOND = 3
@@ -63,9 +63,10 @@ class Director:
         return self._sandbox.opening.create(caller, RunRequest.model_validate(fields | {"costs": _COSTS})).run_id
 
     def _take_turns(self, now_ms: int) -> None:
+        # The feed may lag a fast clock, and an agent that saw a stale position would make the demo vary.
+        for symbol in self._feeder.symbols:
+            self._feeder.backfill(symbol, now_ms)
         for agent, caller, run_id in self._turns:
-            # The feed may lag a fast clock, and an agent that saw a stale position would make the demo vary.
-            self._feeder.backfill(agent.symbol, now_ms)
             closes = self._feeder.feed.history(agent.symbol, MINUTE_MS, now_ms - 2 * HOUR_MS, now_ms).close / ONE
             if order := agent.decide(closes, self._sandbox.records.run(caller, run_id).position):
                 with suppress(Refusal):  # the journal has the reason, or the user has stopped the book

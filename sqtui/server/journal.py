@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import APIRouter, FastAPI, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
@@ -66,7 +66,7 @@ def stream_run(
     def read(page: Page) -> list[dict[str, Any]]:
         return sandbox.records.events(identify(request), run_id, page)
 
-    return _stream(sandbox, read, "seq", last_event_id or after_seq or 0, {run_id}, [])
+    return _stream(request.app, read, "seq", last_event_id or after_seq or 0, {run_id}, [])
 
 
 @router.get("/alerts/stream")
@@ -84,17 +84,24 @@ def stream_all(
         return sandbox.records.all_events(identify(request), _split(books), page)
 
     start = next(each for each in (last_event_id, after, sandbox.shelf.reader.newest_id()) if each is not None)
-    return _stream(sandbox, read, "id", start, set(_split(books)), _split(kinds))
+    return _stream(request.app, read, "id", start, set(_split(books)), _split(kinds))
+
+
+def end_streams(app: FastAPI) -> None:
+    """Let every open stream finish, since the server waits for its replies before it stops."""
+    while app.state.streams:
+        app.state.streams.pop().set()
 
 
 def _stream(
-    sandbox: Sandbox,
+    app: FastAPI,
     read: Callable[[Page], list[dict[str, Any]]],
     cursor: str,
     after: int,
     run_ids: set[str],
     kinds: list[str],
 ) -> EventSourceResponse:
+    sandbox: Sandbox = app.state.sandbox
     read(Page(after=LAST))  # so that an unknown book is refused with a status, before the stream begins
 
     async def frames() -> AsyncIterator[bytes]:
@@ -104,9 +111,10 @@ def _stream(
             if not run_ids or run_ids & changed:
                 loop.call_soon_threadsafe(committed.set)
 
+        app.state.streams.add(committed)
         sandbox.shelf.on_commit.add(wake)
         try:
-            while True:
+            while committed in app.state.streams:
                 committed.clear()
                 events = await run_in_threadpool(read, Page(position, None, _STREAM_PAGE, kinds))
                 if events:
@@ -118,6 +126,7 @@ def _stream(
             yield b": %s\n\n" % to_json(refusal.message)
         finally:
             sandbox.shelf.on_commit.discard(wake)
+            app.state.streams.discard(committed)
 
     return EventSourceResponse(frames(), ping=_PING_SECONDS, sep="\n")
 

@@ -4,10 +4,13 @@ import os
 import signal
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 from filelock import Timeout
 
 from sqengine.sandbox import Sandbox
@@ -15,10 +18,17 @@ from sqengine.version import __version__
 from sqfeeds.errors import Conflict
 from sqtui.home import Address, Home
 from sqtui.server.app import make_app
+from sqtui.server.journal import end_streams
 from sqtui.settings import Settings
 
 # Long enough to outlast a command that is only checking whether the lock is free.
 _LOCK_SECONDS = 1
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        end_streams(cast(FastAPI, self.config.app))
+        await super().shutdown(sockets)
 
 
 @contextmanager
@@ -71,7 +81,22 @@ def make_server(sandbox: Sandbox, host: str, allowed_hosts: str = "") -> uvicorn
         timeout_graceful_shutdown=3,
         timeout_keep_alive=60,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
+
+
+@contextmanager
+def serving_in_thread(sandbox: Sandbox) -> Iterator[str]:
+    """Serve a sandbox on a free loopback port beside the caller's own work, and yield its URL."""
+    with listen("127.0.0.1", 0, or_any_port=False) as listener:
+        server = make_server(sandbox, "127.0.0.1")
+        url = url_of(listener)
+        thread = threading.Thread(target=server.run, args=[[listener]], name="server", daemon=True)
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def serve(sandbox: Sandbox, home: Home, listener: socket.socket, host: str, settings: Settings) -> None:

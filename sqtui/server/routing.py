@@ -1,6 +1,6 @@
-"""What every route shares: JSON bodies of bounded size, and a key checked before any body is read."""
+"""What every route shares: strict JSON bodies, and a key checked before any body is read."""
 
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
@@ -12,29 +12,15 @@ from sqengine.strategy.findings import parse_json
 from sqfeeds.errors import Invalid
 from sqtui.server.failures import Refused
 
-MAX_BODY_BYTES = 256 * 2**20
-
 
 class JsonRequest(Request):
-    async def stream(self) -> AsyncGenerator[bytes, None]:
-        self._check_size(int(self.headers.get("content-length", 0)))
-        received = 0
-        async for chunk in super().stream():
-            received += len(chunk)
-            self._check_size(received)
-            yield chunk
+    """Refuses what the standard library would let by: NaN, half a surrogate pair, and bottomless nesting."""
 
     async def json(self) -> Any:
         try:
             return parse_json(await self.body(), "The body")
         except Invalid as refusal:
             raise Refused(400, refusal) from None
-
-    def _check_size(self, size: int) -> None:
-        if size > MAX_BODY_BYTES:
-            raise Refused(
-                413, Invalid(f"A body is at most {MAX_BODY_BYTES >> 20} MB. Send fewer bars at once.", "too_large")
-            )
 
 
 class OpenRoute(APIRoute):

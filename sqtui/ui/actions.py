@@ -37,7 +37,13 @@ ACTIONS = [
 
 
 def bindings() -> list[BindingType]:
-    return [
+    # With priority, so that what is typed right after Tab lands in the next field.
+    tabs = [
+        Binding("tab", "app.focus_next", show=False, priority=True),
+        Binding("shift+tab", "app.focus_previous", show=False, priority=True),
+    ]
+    keys = [
         Binding(action.key, f"act({index})", action.label, show=action.in_footer, tooltip=action.help)
         for index, action in enumerate(ACTIONS)
     ]
+    return [*tabs, *keys]

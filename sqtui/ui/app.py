@@ -27,8 +27,8 @@ class Workstation(App[None]):
             self.register_theme(theme)
         self.theme = THEMES[0].name
 
-    def get_default_screen(self) -> Desk:
-        return self._desk_of()
+    def on_mount(self) -> None:
+        self.push_screen(self._desk_of())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Desk):

@@ -31,9 +31,7 @@ class Chart(Widget):
     def render(self) -> Text:
         (width, height), ink = self.size, Ink.of(self.app)
         if len(self._points) < 2 or width < _LEAST_WIDTH or height < _LEAST_HEIGHT:
-            return Text(
-                "\n" * (height // 2 - 1) + (self._note if len(self._points) < 2 else ""), ink.muted, justify="center"
-            )
+            return Text(self._note if len(self._points) < 2 else "", ink.muted)
         if self._drawn is None or self._drawn[0] != (self.size, ink):
             self._drawn = (self.size, ink), equity_chart(self._points, width, height, ink.chart)
         return self._drawn[1]

@@ -53,7 +53,7 @@ class Desk(Screen[None]):
         yield self._banner
         yield self._tabs
         yield Grid(*self._panes, id="panes")
-        yield Footer(compact=True)
+        yield Footer()
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self._restyle))

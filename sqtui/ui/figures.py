@@ -31,13 +31,14 @@ def drawdown_pct(run: Run) -> float | None:
     return float(100 * (1 - run.equity / run.peak_equity)) if run.equity is not None and run.peak_equity else None
 
 
-def metrics_text(metrics: Metrics, ink: Ink) -> Text:
+def metrics_text(metrics: Metrics, ink: Ink, width: int) -> Text:
     """Lead with a halt, then the main figures, then how far they can be trusted."""
     lines = []
     if halt := metrics.halt:
         lines.append(Text(f"Halted {wording.local_time(halt.time_ms)}. {wording.printable(halt.message)}", ink.loss))
     lines.append(
         ink.figures(
+            width,
             ("Return", ink.change(metrics.return_pct, percent(metrics.return_pct, signed=True))),
             ("Buy-and-hold", percent(metrics.buy_and_hold_pct, signed=True)),
             ("Max drawdown", percent(metrics.max_drawdown_pct)),

@@ -76,9 +76,13 @@ class Ink(NamedTuple):
             return Text(text, self.muted)
         return Text(f"▲ {text}", self.gain) if amount > 0 else Text(f"▼ {text}", self.loss)
 
-    def figures(self, *pairs: tuple[str, str | Text]) -> Text:
-        """Join labelled figures so that a line breaks only between them."""
-        parts = [Text.assemble((f"{label} ", self.muted), figure) for label, figure in pairs]
-        for part in parts:
-            part.plain = part.plain.replace(" ", "\N{NO-BREAK SPACE}")
-        return Text("   ").join(parts)
+    def figures(self, width: int, *pairs: tuple[str, str | Text]) -> Text:
+        """Set labelled figures in lines of this width, never parting a figure from its label."""
+        lines: list[Text] = []
+        for label, figure in pairs:
+            part = Text.assemble((f"{label} ", self.muted), figure)
+            if lines and lines[-1].cell_len + 3 + part.cell_len <= width:
+                lines[-1].append("   ").append_text(part)
+            else:
+                lines.append(part)
+        return Text("\n").join(lines)

@@ -4,7 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from sqengine.strategy.forms import (
     Capital,
@@ -47,6 +47,11 @@ TimeMs = Annotated[int, Field(ge=0, lt=LAST_MS), BeforeValidator(_epoch_ms)]
 BarPrice = Annotated[Number, Field(gt=0, le=MAX_PRICE)]
 
 
+class Request(Form):
+    # FastAPI warns about a body whose model is built late.
+    model_config = ConfigDict(defer_build=False)
+
+
 class BarInput(Form):
     time_ms: TimeMs
     open: BarPrice
@@ -59,7 +64,7 @@ class BarInput(Form):
 BarList = Annotated[list[BarInput], Field(min_length=1, max_length=MAX_BARS)]
 
 
-class PushRequest(Form):
+class PushRequest(Request):
     """Several bars. One alone may be sent bare."""
 
     bars: BarList
@@ -77,7 +82,7 @@ class Playback(Form):
     speed: float = Field(10, gt=0, le=1_000_000, description="Bars a second.")
 
 
-class RunRequest(Form):
+class RunRequest(Request):
     mode: Literal["rules", "direct"]
     strategy: dict[str, Any] | None = None
     symbol: Symbol | None = None
@@ -109,7 +114,7 @@ class RunRequest(Form):
         return self
 
 
-class OrderRequest(Form):
+class OrderRequest(Request):
     side: Literal["buy", "sell"]
     qty: Quantity | None = None
     size: Size | None = None
@@ -148,7 +153,7 @@ def _time_in_force(value: Any) -> Any:
     return int(str(expiry))
 
 
-class ExitsRequest(Form):
+class ExitsRequest(Request):
     """A field that is left out keeps its level, and null removes it."""
 
     stop_loss: Stop | None = None
@@ -162,7 +167,7 @@ class ExitsRequest(Form):
         return self
 
 
-class BacktestRequest(Form):
+class BacktestRequest(Request):
     strategy: dict[str, Any]
     bars: BarList | None = None
     days: int | None = Field(None, ge=1, le=36_500)
@@ -181,18 +186,18 @@ class BacktestRequest(Form):
         return self
 
 
-class RenderRequest(Form):
+class RenderRequest(Request):
     symbol: Symbol = "BTC-USD"
     capital: Capital = Decimal(100_000)
     params: dict[str, Any] = Field(default_factory=dict)
 
 
-class KeyRequest(Form):
+class KeyRequest(Request):
     name: str = Field(pattern=r"^\w[\w.@ -]{0,59}$")
     scope: Scope = "trade"
 
 
-class ConnectRequest(Form):
+class ConnectRequest(Request):
     provider: Name
     key: SecretStr
     secret: SecretStr | None = None

@@ -1,6 +1,6 @@
 """One row a book, shedding columns as the pane narrows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.text import Text
@@ -16,6 +16,7 @@ from sqtui.wording import MISSING, local_time, money, percent, printable, quanti
 STALE_MS = 3 * MINUTE_MS
 
 _NAME_WIDTHS = (14, 28)
+_NAME_NEED = 2
 _SPARKS = "▁▂▃▄▅▆▇█"
 
 
@@ -34,6 +35,14 @@ class Column(NamedTuple):
 
 def _name(run: Run, _: Moment) -> Text:
     return Text(printable(run.name or run.run_id, 120))
+
+
+def _agent(run: Run, at: Moment) -> Text:
+    return (
+        Text("rules", at.ink.muted)
+        if (run.mode, run.agent) == ("rules", "operator")
+        else Text(printable(run.agent, 60))
+    )
 
 
 def _position(run: Run, at: Moment) -> Text:
@@ -74,7 +83,8 @@ def _spark(run: Run, at: Moment) -> Text:
 
 
 def _return(run: Run, at: Moment) -> Text:
-    return at.ink.change(round(return_pct(run) or 0, 2), percent(return_pct(run), signed=True))
+    change = round(return_pct(run) or 0, 2)
+    return at.ink.change(change, percent(return_pct(run), signed=True, decimals=2 if abs(change) < 100 else 0))
 
 
 def _today(run: Run, at: Moment) -> Text:
@@ -84,13 +94,13 @@ def _today(run: Run, at: Moment) -> Text:
 
 COLUMNS = [
     Column("Book", _NAME_WIDTHS[0], 0, _name),
-    Column("Agent", 10, 2, lambda run, _: Text(printable(run.agent, 60))),
+    Column("Agent", 11, 2, _agent),
     Column("Symbol", 9, 1, lambda run, _: Text(printable(run.symbol, 30))),
     Column("State", 10, 0, _state),
     Column("Position", 13, 1, _position),
     Column("Equity", 13, 3, lambda run, _: Text(money(run.equity)), flush_right=True),
     Column("Today", 10, 4, _today, flush_right=True),
-    Column("Return", 11, 0, _return, flush_right=True),
+    Column("Return", 10, 0, _return, flush_right=True),
     Column("Down", 7, 7, lambda run, _: Text(percent(drawdown_pct(run), decimals=1)), flush_right=True),
     Column(" Trend", 14, 6, lambda run, at: Text(" ") + _spark(run, at)),
     Column("Data", 10, 5, _data),
@@ -115,7 +125,10 @@ class BookTable(DataTable[Text]):
     def show(self, news: News, *, afresh: bool = False) -> None:
         """Bring the rows up to date, touching only the cells that differ."""
         self._news, selected = news, self.selected_id
-        columns = _fitting(self.size.width - self.styles.scrollbar_size_vertical)
+        columns = _fitting(
+            self.size.width - self.styles.scrollbar_size_vertical,
+            max((len(run.name) for run in news.runs.values()), default=0),
+        )
         if afresh or columns != self._shown:
             self._lay_out(columns)
         for run_id in self._cells.keys() - news.runs.keys():
@@ -153,15 +166,17 @@ class BookTable(DataTable[Text]):
         self._cells[run_id] = cells
 
 
-def _fitting(width: int) -> list[Column]:
-    """Return the most needed columns that fit, with what is left over going to the name."""
-    kept: Sequence[Column] = []
-    for column in sorted(COLUMNS, key=lambda column: column.need):
-        if not column.need or sum(each.width for each in (*kept, column)) <= width:
-            kept = [*kept, column]
-    name, *rest = (column for column in COLUMNS if column in kept)
+def _fitting(width: int, longest_name: int) -> list[Column]:
+    """Return the most needed columns that fit. Whole names come before the lesser ones, and take what is left."""
     least, most = _NAME_WIDTHS
-    return [name._replace(width=min(max(width - sum(column.width for column in rest), least), most)), *rest]
+    name, *others = COLUMNS
+    kept: list[Column] = []
+    for column in sorted(others, key=lambda column: column.need):
+        name_width = least if column.need <= _NAME_NEED else min(max(longest_name + 2, least), most)
+        if not column.need or name_width + sum(each.width for each in (*kept, column)) <= width:
+            kept.append(column)
+    spare = width - sum(column.width for column in kept)
+    return [name._replace(width=min(max(spare, least), most)), *(column for column in others if column in kept)]
 
 
 def _fitted(column: Column, text: Text) -> Text:

@@ -78,6 +78,9 @@ class BooksPane(Pane):
                 lambda: (book, self.client.positions(book.run_id)), self._show_holdings, left_to_the_banner
             )
 
+    def on_resize(self) -> None:
+        self.follow(self.book)
+
     def restyle(self) -> None:
         self._table.redraw()
         super().restyle()
@@ -134,7 +137,9 @@ class BooksPane(Pane):
         if book.warming:
             facts.append(("Warming", printable(book.warming, 20)))
         self._holdings.update(
-            Text("\n").join([*(lines or [Text("No lots or resting orders.", ink.muted)]), ink.figures(*facts)])
+            Text("\n").join(
+                [*(lines or [Text("No lots or resting orders.", ink.muted)]), ink.figures(self.size.width - 1, *facts)]
+            )
         )
 
     def _lot(self, lot: Lot) -> Text:

@@ -74,7 +74,7 @@ class EquityPane(Pane, can_focus=True):
         )
         self.border_subtitle = Text("  ").join([legend(ink), Text(" ").join(ranges)])
         self._chart.show(points, _waiting_note(book))
-        text = metrics_text(metrics, ink)
+        text = metrics_text(metrics, ink, self.size.width)
         if limit := book.guards.get("max_drawdown_pct"):
             used = f"{percent(drawdown_pct(book), decimals=1)} under its peak; halts at {printable(limit, 12)}%"
             text.append(f"\n{used}", ink.muted)

@@ -29,7 +29,7 @@ _BOOK_KNOBS = [
     Knob(name="capital", label="Capital", default=100_000, help="The simulated money that the book starts with."),
     Knob(
         name="source",
-        label="Bars from",
+        label="On",
         default=_SYNTHETIC,
         choices=[_SYNTHETIC],
         help="Synthetic prices are made up. `sqtui connect alpaca` adds real ones.",
@@ -53,7 +53,7 @@ class TemplatesPane(Pane):
         self._chooser: Select[str] = Select([("Loading…", "")], allow_blank=False, compact=True, id="template")
         self._symbol, self._capital, self._source = self._book_fields = [KnobField(knob) for knob in _BOOK_KNOBS]
         self._knobs: list[KnobField] = []
-        self._grid = ItemGrid(*self._book_fields, min_column_width=22, stretch_height=False)
+        self._grid = ItemGrid(self._symbol, self._capital, min_column_width=21, stretch_height=False)
         self._hint = Static(id="hint")
         self._english = Static(id="english")
         self._problem: Text | None = None
@@ -61,10 +61,10 @@ class TemplatesPane(Pane):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(can_focus=False):
-            yield self._chooser
+            yield Horizontal(self._chooser, self._source, id="choosers")
             yield self._grid
-            yield self._hint
             yield self._english
+        yield self._hint
         with Horizontal(id="buttons"):
             yield Button("^s Start book", "primary", compact=True, id="start")
             yield Button("^t Backtest", compact=True, id="backtest")

@@ -26,7 +26,7 @@ class BacktestScreen(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         ink, result, chart = Ink.of(self.app), self._result, Chart()
         chart.show(result.equity, "Too few bars to draw.")
-        lines = [metrics_text(result.metrics, ink)]
+        lines = [metrics_text(result.metrics, ink, self.app.size.width * 3 // 4)]
         if data := result.data:
             window = " to ".join(local_time(time_ms or 0, "%F") for time_ms in (data.first_ms, data.last_ms))
             facts = [f"{data.bars:,} {data.bar_size} bars of {data.symbol} from {data.source}, {window}", *data.notes]

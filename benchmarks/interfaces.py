@@ -1,0 +1,183 @@
+"""Time the product through each of its doors: the command, HTTP and the workstation, small and large."""
+
+import asyncio
+import fcntl
+import json
+import os
+import pty
+import signal
+import statistics
+import struct
+import subprocess
+import sys
+import termios
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from workloads import START_MS, STRATEGIES, Arrays, median_ms, random_walk
+
+from sqfeeds import read_bars
+from sqfeeds.clock import FileClock
+from sqfeeds.times import HOUR_MS, MINUTE_MS
+from sqtui import Client, background
+from sqtui.home import Home
+from sqtui.ui.app import Workstation
+
+SQTUI = str(Path(sys.executable).with_name("sqtui"))
+YEAR_OF_HOURS, YEAR_OF_MINUTES = 8_760, 525_600
+DIRECT = {"mode": "direct", "symbol": "BTC-USD", "capital": 100_000, "data_source": "push"}
+
+
+def show(what: str, figure: float, unit: str = "ms") -> None:
+    print(f"| {what} | {figure:,.{1 if figure < 100 else 0}f} {unit} |", flush=True)
+
+
+def timed(work: Callable[[], object]) -> float:
+    return median_ms(work, 1)
+
+
+def as_json(arrays: Arrays) -> list[dict[str, Any]]:
+    return [
+        dict(zip(Arrays._fields, row, strict=True)) for row in zip(*(each.tolist() for each in arrays), strict=True)
+    ]
+
+
+@contextmanager
+def fresh_home() -> Iterator[Home]:
+    with TemporaryDirectory() as folder:
+        FileClock(Path(folder) / "clock").set(START_MS)
+        os.environ.update(SQTUI_HOME=folder, SQTUI_PORT="0", SQTUI_CLOCK_FILE=f"{folder}/clock")
+        try:
+            yield Home(Path(folder))
+        finally:
+            background.stop(Home(Path(folder)))
+
+
+def commands(home: Home) -> None:
+    for count, step_ms, timeframe in ((YEAR_OF_HOURS, HOUR_MS, "1h"), (YEAR_OF_MINUTES, MINUTE_MS, "1m")):
+        bars, strategy = home.folder / "bars.csv", home.folder / "strategy.json"
+        arrays = random_walk(count, 2, step_ms)
+        times = np.datetime_as_string(arrays.time_ms.astype("datetime64[ms]"), "s", "UTC").tolist()
+        rows = zip(times, *(column.round(4).tolist() for column in arrays[1:]), strict=True)
+        bars.write_text("time,open,high,low,close,volume\n" + "\n".join(",".join(map(str, row)) for row in rows))
+        strategy.write_text(json.dumps(STRATEGIES["A"] | {"timeframe": timeframe}))
+        command = [SQTUI, "backtest", str(strategy), "--bars", str(bars)]
+        show(f"`sqtui backtest`, {count:,} bars in a CSV, whole process", median_ms(lambda c=command: _quietly(c), 5))
+    show(f"`read_bars`, {YEAR_OF_MINUTES:,} bars", median_ms(lambda: read_bars(bars), 5))
+    show("`sqtui validate`, whole process", median_ms(lambda: _quietly([SQTUI, "validate", str(strategy)]), 5))
+    show("`sqtui keys list`, starting the sandbox", timed(lambda: _quietly([SQTUI, "keys", "list"])))
+    show("`sqtui keys list`, sandbox running", median_ms(lambda: _quietly([SQTUI, "keys", "list"]), 5))
+
+
+def one_book(home: Home) -> None:
+    client = Client.local()
+    run, bars = client.create_run(DIRECT).run_id, as_json(random_walk(100_000, 3))
+    acks, pushes = [], []
+    for index, bar in enumerate(bars[:1_000]):
+        order = {"side": "sell" if index % 2 else "buy", "qty": 1, "rationale": "timing"}
+        acks.append(timed(lambda order=order: client.place_order(run, order)))
+        pushes.append(timed(lambda bar=bar: client.push_bars(run, [bar])))
+    show("Order to durable acknowledgement, median", statistics.median(acks))
+    show("Order to durable acknowledgement, 99th percentile", statistics.quantiles(acks, n=100)[98])
+    show("Push one bar that fills an order, median", statistics.median(pushes))
+
+    def size() -> int:
+        background.stop(home)
+        return (home.folder / "journal.db").stat().st_size
+
+    before, client = size(), Client.local()
+    run = client.create_run(DIRECT).run_id
+    show("Push 100,000 bars in one request", timed(lambda: client.push_bars(run, bars)))
+    show("Metrics of that book", median_ms(lambda: client.metrics(run), 9))
+    show("Equity of that book", median_ms(lambda: client.equity(run), 9))
+    for count in (YEAR_OF_HOURS, 100_000):
+        request = {"strategy": STRATEGIES["A"], "bars": bars[:count]}
+        show(f"`POST /v1/backtest`, {count:,} bars in the body", median_ms(lambda r=request: client.backtest(r), 5))
+    show("Journal on disk", (size() - before) / len(bars), "bytes a bar")
+
+
+def many_books(home: Home, count: int = 1_000) -> None:
+    client, clock = Client.local(), FileClock(home.folder / "clock")
+    for index in range(count):
+        client.create_run(
+            {"mode": "rules", "strategy": STRATEGIES["B"], "data_source": "synthetic", "name": f"Book {index}"}
+        )
+    bar_events = (event for event in client.stream(after=client.runs().cursor) if event.kind == "bar")
+
+    def next_minute() -> None:
+        clock.set(clock.now_ms() + MINUTE_MS)
+        list(islice(bar_events, count))
+
+    show(f"One bar for each of {count:,} live books, on disk and streamed", median_ms(next_minute, 41))
+    show(f"List {count:,} books", median_ms(client.runs, 5))
+    show(f"The sandbox's memory with {count:,} books", _resident_mb(home.address().pid), "MB")
+    show(f"Workstation's first frame with data, {count:,} books", _first_frame([], b"Book 0"))
+    asyncio.run(_keys(client, count))
+    background.stop(home)
+    show(f"Restart with {count:,} books, to the first list of them", timed(lambda: Client.local().runs()))
+
+
+def first_frames(home: Home) -> None:
+    Client.local().create_run(DIRECT | {"name": "Book 0"})
+    show(
+        "Workstation's first frame with data, one book",
+        statistics.median(_first_frame([], b"Book 0") for _ in range(5)),
+    )
+    show(
+        "`sqtui demo`, first frame with data", statistics.median(_first_frame(["demo"], b"BTC trend") for _ in range(3))
+    )
+
+
+async def _keys(client: Client, count: int) -> None:
+    async with Workstation(client).run_test(size=(160, 44)) as pilot:
+        await pilot.pause(3)
+        table, times = pilot.app.focused, []
+        for _ in range(60):
+            painted, start = asyncio.Event(), time.perf_counter()
+            table.action_cursor_down()
+            table.call_after_refresh(painted.set)
+            await painted.wait()
+            times.append(1000 * (time.perf_counter() - start))
+            await asyncio.sleep(0.1)
+        show(f"Cursor move to repaint, {count:,} books, 95th percentile", statistics.quantiles(times, n=20)[18])
+        await asyncio.sleep(1)
+        start = time.process_time()
+        await asyncio.sleep(10)
+        show(f"Idle workstation, {count:,} books", 10 * (time.process_time() - start), "% of a core")
+
+
+def _quietly(command: list[str]) -> None:
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def _resident_mb(pid: int) -> float:
+    return int(subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], check=True, capture_output=True).stdout) / 1024
+
+
+def _first_frame(arguments: list[str], wanted: bytes) -> float:
+    """Open the workstation on a terminal of its own, and return the milliseconds until it has drawn this."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("4H", 44, 160, 0, 0))
+    start, drawn = time.perf_counter(), b""
+    with subprocess.Popen([SQTUI, *arguments], stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        while wanted not in drawn:
+            drawn = drawn[-len(wanted) :] + os.read(ours, 65_536)
+        elapsed = 1000 * (time.perf_counter() - start)
+        process.send_signal(signal.SIGKILL)
+    os.close(ours)
+    return elapsed
+
+
+if __name__ == "__main__":
+    print("| What | Measured |\n|---|--:|")
+    for benchmark in (commands, one_book, first_frames, many_books):
+        if not sys.argv[1:] or benchmark.__name__ in sys.argv:
+            with fresh_home() as home:
+                benchmark(home)
