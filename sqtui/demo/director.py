@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from sqengine.books.manifest import SYNTHETIC
+from sqengine.kernel import jit
 from sqengine.sandbox import Sandbox, open_sandbox
 from sqengine.sandbox.access import Caller
 from sqengine.sandbox.keys import OPERATOR
@@ -79,7 +80,8 @@ def open_demo(home: Home) -> Iterator[Sandbox]:
     if (home.folder / "journal.db").exists():
         raise Conflict("The demo needs a folder of its own. Run `sqtui demo`.", "home_in_use")
     clock, ended = ManualClock(START_MS), threading.Event()
-    with open_sandbox(home.folder, clock, "demo") as sandbox:
+    # A few books never earn back the time that loading the compiled kernel takes.
+    with jit.running(compiled=False), open_sandbox(home.folder, clock, "demo") as sandbox:
         director = Director(sandbox, clock)
         director.advance(HEAD_START_MS)
 

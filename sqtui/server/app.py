@@ -8,14 +8,12 @@ from sqengine.sandbox import Sandbox
 from sqengine.version import __version__
 from sqtui.server import books, journal, operations, strategies
 from sqtui.server.doorkeeper import Doorkeeper
-from sqtui.server.failures import MAX_BODY_BYTES, answer_failures
+from sqtui.server.failures import answer_failures
 
 
 def make_app(sandbox: Sandbox, host: str, allowed_hosts: Collection[str] = ()) -> FastAPI:
     # The documentation pages are off because they load scripts from the internet.
-    app = FastAPI(
-        title="sqtui sandbox", version=__version__, docs_url=None, redoc_url=None, max_body_size=MAX_BODY_BYTES
-    )
+    app = FastAPI(title="sqtui sandbox", version=__version__, docs_url=None, redoc_url=None)
     app.state.sandbox = sandbox
     app.state.streams = set()
     app.add_middleware(Doorkeeper, listening_on=host, allowed_hosts=allowed_hosts)

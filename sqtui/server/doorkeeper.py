@@ -21,7 +21,7 @@ class Doorkeeper:
         self._takes_any_address = listening_on in ("0.0.0.0", "::")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(Headers(scope=scope)) if scope["type"] != "lifespan" else None
+        refusal = self._refusal(Headers(scope=scope))
         await (failure_response(refusal) if refusal else self._app)(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> Forbidden | None:

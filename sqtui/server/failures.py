@@ -11,8 +11,6 @@ from sqengine.wire.replies import Failure
 from sqfeeds.errors import Refusal
 from sqtui.statuses import status_of
 
-MAX_BODY_BYTES = 256 * 2**20
-
 
 def failure_response(refusal: Refusal, status: int | None = None) -> Response:
     findings = refusal.findings if isinstance(refusal, InvalidForm) else None
@@ -48,9 +46,6 @@ def answer_failures(app: FastAPI) -> None:
     async def unroutable(request: Request, error: HTTPException) -> Response:
         if isinstance(error, Refused):
             return failure_response(error.refusal, error.status_code)
-        if error.status_code == 413:
-            message = f"A body is at most {MAX_BODY_BYTES >> 20} MB. Send fewer bars at once."
-            return failure_response(Refusal(message, "too_large"), 413)
         message = f"{request.method} {request.url.path[:200]}: {error.detail}. GET /openapi.json lists the routes."
         response = failure_response(Refusal(message, HTTPStatus(error.status_code).name.lower()), error.status_code)
         response.headers.update(error.headers or {})

@@ -13,6 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from filelock import Timeout
 
+from sqengine.kernel import jit
 from sqengine.sandbox import Sandbox
 from sqengine.version import __version__
 from sqfeeds.errors import Conflict
@@ -103,6 +104,7 @@ def serve(sandbox: Sandbox, home: Home, listener: socket.socket, host: str, sett
     """Answer requests until told to stop."""
     # uvicorn raises the signal again once it has shut down, and this lets the journal close in order.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    jit.never_wait_for_the_compiler(sandbox.research.compile_kernel)
     server = make_server(sandbox, host, settings.allowed_hosts)
     home.publish(Address(url=url_of(listener), pid=os.getpid(), version=__version__))
     print(f"The sandbox for {home.folder} is listening at {url_of(listener)}", file=sys.stderr, flush=True)

@@ -1,6 +1,6 @@
 """What every route shares: strict JSON bodies, and a key checked before any body is read."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
@@ -12,9 +12,21 @@ from sqengine.strategy.findings import parse_json
 from sqfeeds.errors import Invalid
 from sqtui.server.failures import Refused
 
+MAX_BODY_BYTES = 256 * 2**20
+
 
 class JsonRequest(Request):
     """Refuses what the standard library would let by: NaN, half a surrogate pair, and bottomless nesting."""
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        # FastAPI's own limit would answer in plain text, without our error's shape or its way out.
+        declared, received = int(self.headers.get("content-length", 0)), 0
+        async for chunk in super().stream():
+            received += len(chunk)
+            if max(declared, received) > MAX_BODY_BYTES:
+                message = f"A body is at most {MAX_BODY_BYTES >> 20} MB. Send fewer bars at once."
+                raise Refused(413, Invalid(message, "too_large"))
+            yield chunk
 
     async def json(self) -> Any:
         try:

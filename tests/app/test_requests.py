@@ -16,7 +16,7 @@ DIRECT = {"mode": "direct", "symbol": "SPY", "capital": 1000}
         ({"side": "buy", "qyt": 1}, "/qyt", "Did you mean 'qty'?"),
         ({"side": "by", "qty": 1}, "/side", "Did you mean 'buy'?"),
         ({"side": "buy"}, "/qty", "either qty or size"),
-        ({"side": "buy", "qty": -1}, "/qty", "greater than"),
+        ({"side": "buy", "qty": -1}, "/qty", "at least 0.00000001"),
         ({"side": "buy", "qty": "lots"}, "/qty", "should be a number, not 'lots'"),
         ({"side": "buy", "qty": 1, "type": "limit"}, "/limit", "Add 'limit'"),
         ({"side": "buy", "qty": 1, "stop": 90}, "/stop", "stop_loss"),
@@ -70,8 +70,7 @@ def test_a_body_that_is_no_json_object_gets_the_usual_error_shape(pushed, conten
 
 
 def test_a_body_past_the_limit_is_refused(pushed, monkeypatch):
-    monkeypatch.setattr("sqtui.server.app.MAX_BODY_BYTES", 100)
-    pushed.restart()
+    monkeypatch.setattr("sqtui.server.routing.MAX_BODY_BYTES", 100)
     for content in (b" " * 101, iter([b" " * 60] * 2)):
         reply = pushed.http.post("/v1/validate", content=content)
         assert (reply.status_code, reply.json()["code"]) == (413, "too_large")

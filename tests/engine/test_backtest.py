@@ -107,7 +107,7 @@ def test_bad_input_is_refused_with_a_code(document, bars, code):
 
 
 def test_an_unknown_choice_of_kernel_is_refused(monkeypatch):
-    monkeypatch.setattr(jit, "_forced", False)
+    monkeypatch.setattr(jit._choice, "forced", False)
     monkeypatch.setenv("SQTUI_KERNEL", "fast")
     with pytest.raises(Invalid, match="auto, compiled or python"):
         backtest(strategy(HOLD), bars_of(100))

@@ -51,7 +51,7 @@ class Records:
     def metrics(self, caller: Caller, run_id: str) -> replies.Metrics:
         with self._shelf.lock:
             book = self._book(caller, run_id)
-            return measure(book.trader, self._reader.rollup(book.number, end_ms=book.trader.desk.tally.last_ms + 1))
+            return measure(book.trader, self._reader.rollup(book.number))
 
     def equity(self, caller: Caller, run_id: str, start_ms: int, end_ms: int, points: int) -> replies.Equity:
         with self._shelf.lock:

@@ -5,18 +5,23 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from decimal import Decimal
 from typing import TypeVar
 
 from sqengine.feeding.history import History, fetch_history, run_history
 from sqengine.feeding.inline import bars_of
+from sqengine.kernel import jit
 from sqengine.sandbox.sources import Sources
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.findings import checked
+from sqengine.strategy.setup import Setup
+from sqengine.trading.trader import Trader
 from sqengine.wire import replies
 from sqengine.wire.requests import BacktestRequest
 from sqfeeds.clock import Clock
 from sqfeeds.errors import Unavailable
-from sqfeeds.times import size_ms
+from sqfeeds.synthetic import synthetic_bars
+from sqfeeds.times import DAY_MS, LAST_MS, MINUTE_MS, size_ms
 
 R = TypeVar("R")
 
@@ -27,6 +32,7 @@ class Research:
         self._clock = clock
         self._lock = threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
+        self._compiling = False
 
     def backtest(self, request: BacktestRequest) -> replies.Backtest:
         strategy = checked(Strategy, request.strategy, under="/strategy")
@@ -36,11 +42,21 @@ class Research:
         else:
             feeder = self._sources.feeder(request.data_source)
             source, history = feeder.source, fetch_history(feeder.feed, strategy, request, self._clock.now_ms())
-        return self.elsewhere(run_history, request.model_copy(update={"bars": None}), history, source)
+        return self._elsewhere(run_history, request.model_copy(update={"bars": None}), history, source)
 
-    def elsewhere(self, work: Callable[..., R], *arguments: object) -> R:
+    def compile_kernel(self) -> None:
+        """Have another process compile the kernel, once, without waiting for it."""
+        if not self._compiling:
+            self._compiling = True
+            self._workers().submit(_compile_kernel)
+
+    def _workers(self) -> ProcessPoolExecutor:
         with self._lock:
-            pool = self._pool = self._pool or _new_pool()
+            self._pool = self._pool or _new_pool()
+            return self._pool
+
+    def _elsewhere(self, work: Callable[..., R], *arguments: object) -> R:
+        pool = self._workers()
         try:
             return pool.submit(work, *arguments).result()
         except BrokenExecutor as error:
@@ -54,6 +70,12 @@ class Research:
             self._pool.shutdown(wait=False, cancel_futures=True)
             for worker in multiprocessing.active_children():
                 worker.terminate()
+
+
+def _compile_kernel() -> None:
+    with jit.running(compiled=True):
+        trader = Trader(Setup(symbol="BTC-USD", capital=Decimal(1)), None, MINUTE_MS)
+        trader.advance(synthetic_bars("BTC-USD", MINUTE_MS, LAST_MS - 2 * DAY_MS, LAST_MS - DAY_MS))
 
 
 def _new_pool() -> ProcessPoolExecutor:

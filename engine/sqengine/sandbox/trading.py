@@ -74,8 +74,6 @@ class Trading:
     def cancel_order(self, caller: Caller, run_id: str, order_id: str) -> replies.Ack:
         with self._acting(caller, run_id) as (book, arrival_ms):
             order = find_order(book.trader, order_id)
-            if book.state == State.HALTED:
-                raise Conflict("A halted book's closing order cannot be cancelled.", "halted")
             if book.paused_by_operator and order.size_type == SizeType.POSITION_PCT:
                 caller.must_operate("cancel the closing order of a book that they paused")
             # An order that no bar could have met yet has nothing to dodge.

@@ -15,6 +15,10 @@ from sqfeeds.errors import Invalid, Refusal
 F = TypeVar("F", bound=BaseModel)
 
 _MOST_FINDINGS = 100
+_NUMBER_FAULTS = {
+    **dict.fromkeys(("decimal_parsing", "decimal_type", "float_parsing", "float_type"), "a number"),
+    **dict.fromkeys(("int_parsing", "int_type", "int_from_float"), "a whole number"),
+}
 
 
 class Finding(BaseModel):
@@ -66,7 +70,7 @@ def _finding(error: ErrorDetails, data: Any) -> Finding:
     path = _path_in(data, error["loc"], ends_in_absent_field=kind == "missing")
     name = path[-1] if path else ""
     choices = re.findall(r"'([^']*)'", str(context.get("expected_tags") or context.get("expected", "")))
-    code, message = "bad_value", f"{error['msg'].replace('Input should', 'This should')}, not {_quoted(given)}."
+    code, message = "bad_value", f"{_reworded(error['msg'])}, not {_quoted(given)}."
     if kind == "form":
         code, message = context["code"], context["message"]
         path += filter(None, context["field"].split("/"))
@@ -86,6 +90,8 @@ def _finding(error: ErrorDetails, data: Any) -> Finding:
         message = f"There is no {path[-1]} {_quoted(context['tag'])}. {suggestion(context['tag'], choices)}"
     elif kind == "literal_error" and len(choices) > 1:
         message = f"{_quoted(given)} is not a known {name}. {suggestion(given, choices)}"
+    elif kind in _NUMBER_FAULTS:
+        message = f"This should be {_NUMBER_FAULTS[kind]}, not {'empty' if given == '' else _quoted(given)}."
     elif kind in ("model_type", "model_attributes_type", "dict_type"):
         message = f"This should be a JSON object, not {_quoted(given)}."
     elif kind in ("too_short", "too_long"):
@@ -102,6 +108,11 @@ def _path_in(data: Any, location: Sequence[str | int], ends_in_absent_field: boo
             data = data[step]  # type: ignore[index]
             path.append(str(step)[:100])
     return [*path, str(location[-1])] if ends_in_absent_field and location else path
+
+
+def _reworded(message: str) -> str:
+    plain = message.replace("Input should", "This should").replace("greater than or equal to", "at least")
+    return plain.replace("less than or equal to", "at most").replace("1E-8", "0.00000001")
 
 
 def _quoted(value: object) -> str:

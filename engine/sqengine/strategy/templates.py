@@ -27,7 +27,7 @@ StopAtr = Annotated[
     Field(ge=0, le=20, title="Stop × ATR", description="The stop's distance below entry, in ATR(14). 0 is none."),
 ]
 TargetRisk = Annotated[
-    Number, Field(ge=0, le=20, title="Target × risk", description="The target, in stop distances. 0 is none.")
+    Number, Field(ge=0, le=20, title="Target × R", description="The target, in stop distances. 0 is none.")
 ]
 
 TEMPLATES: dict[str, type["Template"]] = {}
