@@ -28,9 +28,9 @@ def still_demo() -> Iterator[Client]:
 
 async def take(client: Client, path: Path) -> None:
     app = Workstation(client)
-    async with app.run_test(size=(150, 40)) as pilot:
+    async with app.run_test(size=(156, 40)) as pilot:
         await pilot.pause(1.5)
-        await pilot.press("down", "down", "down")
+        await pilot.press(*["down"] * 6)
         await pilot.pause(1)
         path.write_text(app.export_screenshot(title="sqtui demo"), encoding="utf-8")
 

@@ -14,7 +14,7 @@ from sqtui import wording
 Colour = str | tuple[int, int, int]
 
 _CELLS_A_TIME_LABEL = 12
-_ROWS_A_VALUE_LABEL = 2
+_ROWS_A_VALUE_LABEL = 3
 _TIME_STEPS = [minutes * MINUTE_MS for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)]
 _TIME_PATTERNS = [(60 * DAY_MS, "%b %Y"), (DAY_MS, "%b %d"), (6 * HOUR_MS, "%a %H:%M"), (0, "%H:%M")]
 

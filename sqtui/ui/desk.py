@@ -97,6 +97,10 @@ class Desk(Screen[None]):
         self._current = next((pane for pane in self._panes if pane in focus.widget.ancestors_with_self), self._current)
         self._arrange()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        leads_back = action == "act" and isinstance(parameters[0], int) and ACTIONS[parameters[0]].key == "escape"
+        return not (leads_back and self._current is self._books)
+
     async def action_act(self, index: int) -> None:
         action = ACTIONS[index]
         await self.app.run_action(action.name, self.get_widget_by_id(action.owner) if action.owner else self)
@@ -124,6 +128,7 @@ class Desk(Screen[None]):
             self._banner.update(text)
 
     def _arrange(self) -> None:
+        self.refresh_bindings()
         single = self._zoomed or self.size.width < _GRID_WIDTH or self.size.height < _GRID_HEIGHT
         self.set_class(single, "-single")
         for pane in self._panes:
@@ -132,6 +137,7 @@ class Desk(Screen[None]):
             self._tabs.update(" ".join(_tab(pane, pane is self._current) for pane in self._panes))
 
     def _restyle(self) -> None:
+        self._masthead.restyle()
         for pane in self._panes:
             pane.restyle()
 

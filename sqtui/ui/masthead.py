@@ -19,10 +19,11 @@ class Masthead(Widget):
         self._target = target
         self._left = Text(" sqtui", "bold")
         self._right = Text()
+        self._news: News | None = None
 
     def show(self, news: News) -> None:
-        ink, status = Ink.of(self.app), news.status
-        target = Text("DEMO: synthetic prices", ink.warning) if status.demo else Text(self._target, ink.muted)
+        self._news, ink, status = news, Ink.of(self.app), news.status
+        target = Text("DEMO: synthetic", ink.warning) if status.demo else Text(self._target, ink.muted)
         left = Text("   ").join(
             [Text(" sqtui", ink.accent + Style(bold=True)), target, _total(news.runs.values(), status.demo, ink)]
         )
@@ -32,7 +33,12 @@ class Masthead(Widget):
             self._left, self._right = left, right
             self.refresh()
 
+    def restyle(self) -> None:
+        if self._news:
+            self.show(self._news)
+
     def show_lost(self) -> None:
+        self._news = None
         self._right = Text("✕ not connected ", Ink.of(self.app).loss)
         self.refresh()
 

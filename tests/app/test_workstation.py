@@ -14,7 +14,7 @@ PANES = ["1 Books", "2 Equity", "3 Journal", "4 Templates"]
 async def test_the_demo_opens_on_books_that_are_trading():
     with throwaway_sandbox() as connect, connect() as client:
         async with workstation(client) as screen:
-            await screen.shows(*PANES, "DEMO: synthetic prices", "swing-bot", "BTC trend", "bought", "Sharpe")
+            await screen.shows(*PANES, "DEMO: synthetic", "swing-bot", "BTC trend", "bought", "Sharpe")
             await screen.drops(screen.text().partition("\n")[0])
         assert all(client.metrics(book.run_id).trades for book in client.runs().runs)
 

@@ -17,7 +17,7 @@ STALE_MS = 3 * MINUTE_MS
 
 _NAME_WIDTHS = (14, 28)
 _NAME_NEED = 2
-_SPARKS = "▁▂▃▄▅▆▇█"
+_SPARKS = "▁▂▃▄▅▆"
 
 
 class Moment(NamedTuple):
@@ -173,8 +173,9 @@ def _fitting(width: int, longest_name: int) -> list[Column]:
     kept: list[Column] = []
     for column in sorted(others, key=lambda column: column.need):
         name_width = least if column.need <= _NAME_NEED else min(max(longest_name + 2, least), most)
-        if not column.need or name_width + sum(each.width for each in (*kept, column)) <= width:
-            kept.append(column)
+        if column.need and name_width + sum(each.width for each in (*kept, column)) > width:
+            break
+        kept.append(column)
     spare = width - sum(column.width for column in kept)
     return [name._replace(width=min(max(spare, least), most)), *(column for column in others if column in kept)]
 

@@ -72,7 +72,7 @@ class EquityPane(Pane, can_focus=True):
         ranges = (
             Text(name, ink.accent + Style(bold=True) if name == self._range else ink.muted) for name in _RANGE_DAYS
         )
-        self.border_subtitle = Text("  ").join([legend(ink), Text(" ").join(ranges)])
+        self.border_subtitle = Text("  ").join([legend(ink), Text("r ", ink.muted) + Text(" ").join(ranges)])
         self._chart.show(points, _waiting_note(book))
         text = metrics_text(metrics, ink, self.size.width)
         if limit := book.guards.get("max_drawdown_pct"):

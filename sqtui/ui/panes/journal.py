@@ -21,6 +21,7 @@ _NEWEST = 2**62
 _NAME_WIDTH = 12
 _KIND_WIDTH = 7
 _MOST_LINES = 4
+_KEYS = "a all or one book  v bars"
 _KIND_WORDS = {"rejection": "refused", "triggered": "trigger", "possible_split": "split"}
 
 
@@ -91,7 +92,7 @@ class JournalPane(Pane):
         """Fetch whichever page the view now lacks."""
         subject, view = self._subject, self._view
         self.set_title(self.book.name if subject[0] and self.book else "all books")
-        self.border_subtitle = "more below: End" if self._has_newer and not view.at_end else ""
+        self.border_subtitle = "more below: End" if self._has_newer and not view.at_end else _KEYS
         if self._reading.is_busy:
             return
         if self._loaded != subject or (self._has_newer and view.at_end):
