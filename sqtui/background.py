@@ -10,11 +10,19 @@ from contextlib import suppress
 
 from sqengine.version import __version__
 from sqfeeds.errors import Conflict, Unavailable
+from sqfeeds.vendors import VENDORS
 from sqtui.home import Address, Home
 
 _START_SECONDS = 60
 _STOP_SECONDS = 20
 _POLL_SECONDS = 0.02
+
+
+def find_running(home: Home) -> Address:
+    address = home.address()
+    if address is None:
+        raise Unavailable(f"No sandbox is running for {home.folder}. `sqtui` starts it.", "not_running")
+    return address
 
 
 def ensure_running(home: Home) -> Address:
@@ -34,11 +42,14 @@ def ensure_running(home: Home) -> Address:
 
 def launch(home: Home, options: Sequence[str], *, tethered: bool = False) -> "subprocess.Popen[bytes]":
     """Start `sqtui serve`, out of reach of this terminal. A tethered one can watch its input for our end."""
+    # The sandbox takes vendor keys only through `connect`, so it has no business holding these for months.
+    withheld = {name for vendor in VENDORS.values() for name in (*vendor.key_variables, *vendor.secret_variables)}
+    environment = {name: value for name, value in os.environ.items() if name not in withheld}
     with home.log.open("ab") as log:
         return subprocess.Popen(
             # -P, so that nothing in the user's folder is imported in place of our own modules.
             [sys.executable, "-P", "-m", "sqtui", "serve", *options],
-            env=os.environ | {"SQTUI_HOME": str(home.folder)},
+            env=environment | {"SQTUI_HOME": str(home.folder)},
             stdin=subprocess.PIPE if tethered else subprocess.DEVNULL,
             stdout=log,
             stderr=log,

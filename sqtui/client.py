@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from sqengine.strategy.findings import InvalidForm
 from sqengine.wire import replies
+from sqengine.wire.words import Control
 from sqfeeds.errors import Invalid, Refusal, Unavailable
 from sqtui.statuses import REFUSALS
 
@@ -48,14 +49,15 @@ class Client:
         )
 
     @classmethod
-    def local(cls, key: str | None = None) -> Self:
-        """Join the home folder's sandbox, starting it if need be, with this key or else the operator's."""
-        from sqtui.background import ensure_running
+    def local(cls, key: str | None = None, *, start: bool = True) -> Self:
+        """Join the home folder's sandbox, by default starting it if need be, with this key or else the operator's."""
+        from sqtui.background import ensure_running, find_running
         from sqtui.home import Home
         from sqtui.settings import load_settings
 
         home = Home(load_settings().home)
-        return cls(ensure_running(home).url, key or home.operator_key(), allow_plain_http=True)
+        address = ensure_running(home) if start else find_running(home)
+        return cls(address.url, key or home.operator_key(), allow_plain_http=True)
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +92,7 @@ class Client:
     def change_exits(self, run_id: str, lot_id: str, exits: Body) -> replies.Ack:
         return self._call(replies.Ack, "PATCH", "runs", run_id, "lots", lot_id, body=exits)
 
-    def control(self, run_id: str, verb: Literal["pause", "resume", "flatten", "stop"]) -> replies.Ack:
+    def control(self, run_id: str, verb: Control) -> replies.Ack:
         return self._call(replies.Ack, "POST", "runs", run_id, verb)
 
     def positions(self, run_id: str) -> replies.Positions:
@@ -198,6 +200,8 @@ class Client:
 
 
 def _path(parts: Sequence[str]) -> str:
+    if not all(parts):
+        raise Invalid("An id or a name is empty. Give one.", "bad_value")
     return "/v1/" + "/".join(quote(part, safe="").replace(".", "%2E") for part in parts)
 
 
@@ -206,7 +210,7 @@ def _parse_url(text: str) -> httpx.URL:
         url = httpx.URL(text.strip())
     except httpx.InvalidURL:
         url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65_535:
         raise Invalid(f"{text[:100]!r} is not a sandbox's URL. Write it like http://127.0.0.1:8790.", "bad_url")
     return url
 

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from sqfeeds.errors import Invalid
 from sqfeeds.fixed import MAX_PRICE, ONE, fixed_text
-from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, iso, to_ms
+from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, MINUTE_MS, iso, to_ms
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _PRICES = ("open", "high", "low", "close")
-_EARLIEST_MS = 10_000_000_000  # April 1970: anything smaller is surely epoch seconds
+_EARLIEST_MS = 10_000_000_000  # April 1970: anything smaller is epoch seconds, unless it counts whole minutes
 _GREATEST_CAST = 2**62  # a float past 64 bits has no integer to be refused as
 _SHORTEST_DAY_MS = DAY_MS - 4 * HOUR_MS  # daily bars stamped at the close come early on half days
 
@@ -140,7 +140,9 @@ class Bars:
         return self[self.index_at(start_ms) : self.index_at(end_ms)]
 
     def _check(self, steps: Ints) -> None:
-        if (at := _first((self.time_ms < _EARLIEST_MS) | (self.time_ms >= LAST_MS))) is not None:
+        suspect = self.time_ms < _EARLIEST_MS
+        suspect[suspect] = self.time_ms[suspect] % MINUTE_MS != 0
+        if (at := _first(suspect | (self.time_ms < 0) | (self.time_ms >= LAST_MS))) is not None:
             raise BadBar(at, f"has the time {self.time_ms[at]}, which is not epoch milliseconds from 1970 to 2099")
         if (at := _first(steps <= 0)) is not None:
             raise BadBar(at + 1, f"at {iso(self.time_ms[at + 1])} is not later than the bar before it")

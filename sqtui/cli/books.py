@@ -35,6 +35,8 @@ def run(
 
     if speed is not None and not bars:
         raise typer.BadParameter("it sets the pace of a file, so add --bars.", param_hint="--speed")
+    if speed is not None and not 0 < speed <= 1_000_000:
+        raise typer.BadParameter("give bars a second, above 0 and up to 1,000,000.", param_hint="--speed")
     document = strategy_options.load_document(strategy, symbol, capital, knobs)
     traded = checked(Strategy, document).symbol
     costs = strategy_options.cost_overrides(fee_bps, slippage_bps)

@@ -48,7 +48,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Say whether the sandbox is running, and how its feeds are. Exits with 1 if it is not."""
-    from sqfeeds.errors import Unavailable
+    from sqtui.background import find_running
     from sqtui.client import Client
     from sqtui.home import Home
     from sqtui.settings import load_settings
@@ -57,9 +57,7 @@ def status(
     url = Target.of(context).url
     if url is None:
         home = Home(load_settings().home)
-        address = home.address()
-        if address is None:
-            raise Unavailable(f"No sandbox is running for {home.folder}. `sqtui` starts it.", "not_running")
+        address = find_running(home)
         url, place = address.url, {"pid": address.pid, "home": str(home.folder)}
     with Client(url) as client:
         state = client.status()

@@ -69,19 +69,17 @@ def backtest(
 
 
 def _run(fields: dict[str, Any], path: Path | None) -> "Backtest":
-    from sqengine.feeding.history import History, fetch_history, run_history
+    from sqengine.feeding.history import fetch_history, given_history, run_history
     from sqengine.strategy.document import Strategy
     from sqengine.strategy.findings import checked
     from sqengine.wire.requests import BacktestRequest
-    from sqfeeds.times import LAST_MS
 
     strategy = checked(Strategy, fields["strategy"])
     request = checked(BacktestRequest, fields)
     if path:
         from sqfeeds.files import read_bars
 
-        bars = read_bars(path, symbol=strategy.symbol).between(request.from_ or 0, request.to or LAST_MS)
-        return run_history(request, History(bars, [], whole_volume=True), path.name)
+        return run_history(request, given_history(read_bars(path, symbol=strategy.symbol), request), path.name)
 
     from sqengine.feeding.vault import open_for_history
     from sqtui.home import Home

@@ -22,15 +22,12 @@ def connect(
     It is taken from the vendor's usual environment variables, or else asked for. It is never an argument, where
     other users and the shell's history would see it.
     """
-    from sqengine.strategy.findings import suggestion
-    from sqfeeds.vendors import VENDORS
+    from sqfeeds.vendors import find_vendor
 
     target = Target.of(context)
     if target.url:
         raise Invalid("Vendor keys go only to the local sandbox. Leave out --url and SONARQUANT_URL.", "not_local")
-    vendor = VENDORS.get(provider.lower())
-    if vendor is None:
-        raise Invalid(f"There is no provider {provider!r}. {suggestion(provider, VENDORS)}", "unknown_provider")
+    vendor = find_vendor(provider)
     parts = {"key": vendor.key_variables} | ({"secret": vendor.secret_variables} if vendor.needs_secret else {})
     values = _from_environment(list(parts.values()))
     if values is None:

@@ -30,10 +30,12 @@ class Target:
             "allow_plain_http" in given,
         )
 
-    def client(self) -> "Client":
+    def client(self, start: bool = True) -> "Client":
         from sqtui.client import Client
 
         # The local operator's key is never offered to a URL.
         return (
-            Client(self.url, self.key, allow_plain_http=self.allow_plain_http) if self.url else Client.local(self.key)
+            Client(self.url, self.key, allow_plain_http=self.allow_plain_http)
+            if self.url
+            else Client.local(self.key, start=start)
         )

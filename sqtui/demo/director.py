@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from sqengine.books.manifest import SYNTHETIC
 from sqengine.kernel import jit
 from sqengine.sandbox import Sandbox, open_sandbox
 from sqengine.sandbox.access import Caller
 from sqengine.sandbox.keys import OPERATOR
 from sqengine.strategy.templates import render_template
 from sqengine.wire.requests import OrderRequest, RenderRequest, RunRequest
+from sqengine.wire.words import SYNTHETIC
 from sqfeeds.clock import ManualClock
 from sqfeeds.errors import Conflict, Refusal
 from sqfeeds.fixed import ONE

@@ -4,10 +4,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query
 
-from sqengine.journal.reading import LAST
-from sqengine.sandbox.trading import Control
 from sqengine.wire import replies
 from sqengine.wire.requests import ExitsRequest, OrderRequest, PushRequest, RunRequest, TimeMs
+from sqengine.wire.words import LAST, Control
 from sqtui.server.routing import KeyedRoute, TheCaller, TheSandbox
 
 router = APIRouter(prefix="/v1/runs", route_class=KeyedRoute, tags=["books"])

@@ -9,9 +9,10 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
 
-from sqengine.journal.reading import LAST, Page
+from sqengine.journal.reading import Page
 from sqengine.sandbox import Sandbox
 from sqengine.wire import replies
+from sqengine.wire.words import LAST
 from sqfeeds.errors import Refusal
 from sqtui.server.routing import KeyedRoute, TheCaller, TheSandbox, identify
 
@@ -104,6 +105,13 @@ def _stream(
     sandbox: Sandbox = app.state.sandbox
     read(Page(after=LAST))  # so that an unknown book is refused with a status, before the stream begins
 
+    def read_on(position: int) -> tuple[list[dict[str, Any]], int]:
+        newest = sandbox.shelf.reader.newest_id() if cursor == "id" else 0
+        events = read(Page(position, None, _STREAM_PAGE, kinds))
+        position = events[-1][cursor] if events else position
+        # Events that this reader does not want are passed over once, not again at every commit.
+        return events, position if len(events) == _STREAM_PAGE else max(position, newest)
+
     async def frames() -> AsyncIterator[bytes]:
         loop, committed, position = asyncio.get_running_loop(), asyncio.Event(), after
 
@@ -116,9 +124,8 @@ def _stream(
         try:
             while committed in app.state.streams:
                 committed.clear()
-                events = await run_in_threadpool(read, Page(position, None, _STREAM_PAGE, kinds))
+                events, position = await run_in_threadpool(read_on, position)
                 if events:
-                    position = events[-1][cursor]
                     yield b"".join(b"id: %d\ndata: %s\n\n" % (event[cursor], to_json(event)) for event in events)
                 if len(events) < _STREAM_PAGE:
                     await committed.wait()

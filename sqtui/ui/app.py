@@ -1,6 +1,6 @@
 """The application, which only wires the parts together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -11,17 +11,18 @@ from sqtui.client import Client
 from sqtui.ui.actions import ACTIONS
 from sqtui.ui.desk import Desk
 from sqtui.ui.ink import THEMES
+from sqtui.ui.link import Rejoin
 
 
 class Workstation(App[None]):
-    """`restart` starts the local sandbox again and returns its client. It is None for any other sandbox."""
+    """`rejoin` is given for the local sandbox, and is None for any other."""
 
     TITLE = "sqtui"
     CSS_PATH = "workstation.tcss"
 
-    def __init__(self, client: Client, restart: Callable[[], Client] | None = None) -> None:
+    def __init__(self, client: Client, rejoin: Rejoin | None = None) -> None:
         super().__init__()
-        self._desk_of = partial(Desk, client, restart)
+        self._desk_of = partial(Desk, client, rejoin)
         self.animation_level = "none"
         for theme in THEMES:
             self.register_theme(theme)

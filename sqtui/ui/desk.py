@@ -1,6 +1,5 @@
 """The main screen: it arranges the four panes, and passes news and actions to them."""
 
-from collections.abc import Callable
 from functools import partial
 
 from rich.text import Text
@@ -14,7 +13,7 @@ from textual.widgets import Footer, Static
 from sqtui.client import Client
 from sqtui.ui.actions import ACTIONS, bindings
 from sqtui.ui.errands import Errand
-from sqtui.ui.link import Link, Lost, News
+from sqtui.ui.link import Link, Lost, News, Rejoin
 from sqtui.ui.masthead import Masthead
 from sqtui.ui.panes.books import BooksPane
 from sqtui.ui.panes.equity import EquityPane
@@ -32,12 +31,12 @@ class Desk(Screen[None]):
     BINDINGS = bindings()
     AUTO_FOCUS = "BookTable"
 
-    def __init__(self, client: Client, restart: Callable[[], Client] | None) -> None:
+    def __init__(self, client: Client, rejoin: Rejoin | None) -> None:
         super().__init__()
-        self._link = Link(client, self.post_message)
-        self._restart = restart
+        self._link = Link(client, rejoin, self.post_message)
+        self._rejoin = rejoin
         self._restarting = Errand(self)
-        self._masthead = Masthead("local" if restart else client.url)
+        self._masthead = Masthead("local" if rejoin else client.url)
         self._banner = Static(id="banner")
         self._tabs = Static(id="tabs")
         self._books = BooksPane(self._link)
@@ -80,7 +79,7 @@ class Desk(Screen[None]):
         self._masthead.show_lost()
         self.add_class("-lost")
         cause = "The sandbox is not answering." if lost.refusal.code == "unreachable" else lost.refusal.message
-        self._warn(f"{cause} Trying again; what is shown is not current." + " Ctrl+R starts it." * bool(self._restart))
+        self._warn(f"{cause} Trying again; what is shown is not current." + " Ctrl+R starts it." * bool(self._rejoin))
 
     @on(BooksPane.Selected)
     def _follow(self, selected: BooksPane.Selected) -> None:
@@ -118,8 +117,8 @@ class Desk(Screen[None]):
         self.app.push_screen(Help())
 
     def action_restart_sandbox(self) -> None:
-        if self._restart and self.has_class("-lost"):
-            self._restarting.run(self._restart, partial(setattr, self._link, "client"))
+        if self._rejoin and self.has_class("-lost"):
+            self._restarting.run(partial(self._rejoin, start=True), Client.close)
 
     def _warn(self, message: str) -> None:
         text = Text(printable(message, 400))

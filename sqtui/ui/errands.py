@@ -28,8 +28,8 @@ class Errand:
         def work() -> None:
             try:
                 self._widget.call_later(self._finish, then, call())
-            except Refusal as refusal:
-                self._widget.call_later(self._finish, otherwise or self.show, refusal)
+            except Exception as error:
+                self._widget.call_later(self._finish, otherwise or self.show, as_refusal(error))
 
         self._next = work
         if not self.is_busy:
@@ -48,6 +48,15 @@ class Errand:
 
     def show(self, refusal: Refusal) -> None:
         self._widget.notify(printable_lines(refusal.message), severity="error", markup=False, timeout=10)
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """A thread that died of a fault of ours would freeze its part of the screen, so that is reported like the rest."""
+    return (
+        error
+        if isinstance(error, Refusal)
+        else Refusal(f"The workstation hit a fault of its own: {error!r}", "internal")
+    )
 
 
 def left_to_the_banner(_: Refusal) -> None:

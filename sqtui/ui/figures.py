@@ -3,16 +3,18 @@
 from rich.text import Text
 
 from sqengine.wire.replies import Metrics, Run
+from sqengine.wire.words import PLAY, PUSH, SYNTHETIC
+from sqfeeds.times import MINUTE_MS
 from sqtui import wording
 from sqtui.ui.ink import Ink
 from sqtui.wording import money, percent, ratio
 
-_OWN_SOURCES = ("push", "play", "synthetic")
+STALE_MS = 3 * MINUTE_MS
 
 
 def is_practice(run: Run) -> bool:
     """Say whether a book trades anything but a vendor's live prices."""
-    return run.source in _OWN_SOURCES
+    return run.source in (PUSH, PLAY, SYNTHETIC)
 
 
 def today(run: Run) -> float | None:

@@ -7,17 +7,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Protocol
 
 from textual.message import Message
 
 from sqengine.wire.replies import Event, Run, Status
 from sqfeeds.errors import Refusal
 from sqtui.client import Client
+from sqtui.ui.errands import as_refusal
 
 _BATCH_SECONDS = 0.25
 _STATUS_SECONDS = 2
 _RETRY_SECONDS = 1
 _MOST_SINGLE_READS = 4
+
+
+class Rejoin(Protocol):
+    def __call__(self, *, start: bool) -> Client:
+        """Return a client of the local sandbox wherever it listens now, starting it only if asked."""
 
 
 @dataclass
@@ -36,8 +43,9 @@ class Lost(Message):
 
 
 class Link:
-    def __init__(self, client: Client, tell: Callable[[Message], object]) -> None:
+    def __init__(self, client: Client, rejoin: Rejoin | None, tell: Callable[[Message], object]) -> None:
         self.client = client
+        self._rejoin = rejoin
         self._tell = tell
         self._runs: dict[str, Run] = {}
         self._cursor: int | None = None
@@ -61,10 +69,12 @@ class Link:
             self._wake.clear()
             try:
                 self._tell(self._gather())
-            except Refusal as refusal:
+            except Exception as error:
                 self._in_step = False
-                self._tell(Lost(refusal))
-                self._closed.wait(_RETRY_SECONDS)
+                self._tell(Lost(as_refusal(error)))
+                if not self._closed.wait(_RETRY_SECONDS) and self._rejoin:
+                    with suppress(Refusal):
+                        self.client = self._rejoin(start=False)
                 continue
             # Resting for longer than the work took leaves most of the processor to the screen and the sandbox.
             self._closed.wait(max(_BATCH_SECONDS, 2 * (time.monotonic() - began)))
@@ -94,7 +104,8 @@ class Link:
 
     def _listen(self) -> None:
         """Follow the stream until it breaks. The next one resumes after the last event that this one saw."""
-        with suppress(Refusal):
+        # Whatever broke it will also meet the next read, which reports it.
+        with suppress(Exception):
             for event in self.client.stream(after=self._cursor):
                 if self._closed.is_set():
                     return

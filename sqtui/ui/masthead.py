@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from sqengine.wire.replies import FeedStatus, Run
-from sqtui.ui.figures import is_practice, today
+from sqtui.ui.figures import STALE_MS, is_practice, today
 from sqtui.ui.ink import Ink
 from sqtui.ui.link import News
 from sqtui.wording import local_time, money, printable, span
@@ -74,4 +74,5 @@ def _feed(feed: FeedStatus, ink: Ink) -> Text:
             {"failed": ink.loss, "idle": ink.muted}.get(feed.state, ink.warning),
         )
     age = "" if feed.newest_bar_age_ms is None else f" {span(feed.newest_bar_age_ms)}"
-    return Text.assemble(("● ", ink.gain), name, (age, ink.muted))
+    fresh = (feed.newest_bar_age_ms or 0) < STALE_MS
+    return Text.assemble(("● ", ink.gain if fresh else ink.muted), name, (age, ink.muted))

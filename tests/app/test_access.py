@@ -79,7 +79,7 @@ def test_only_the_operator_manages_keys_sources_and_handovers(pushed):
     handed = pushed.direct(agent="claude")
     assert agent.place_order(handed, {"side": "buy", "qty": 1}).resting
     with pytest.raises(Conflict, match="Choose another"):
-        pushed.client.create_key("operator", "trade")
+        pushed.client.create_key("operator ", "trade")
 
 
 def test_an_agent_lifts_only_its_own_pause(pushed):

@@ -165,6 +165,7 @@ def test_a_halted_book_leads_with_why_and_resumes_from_a_new_peak(pushed):
     metrics = client.metrics(run)
     assert (metrics.halt.time_ms, metrics.halt.code, metrics.bars) == (START + MINUTE_MS, "max_drawdown_pct", 3)
     assert (client.run(run).state, client.trades(run)[0].exit_reason) == ("halted", "guard")
+    assert client.equity(run)[-1].time_ms == START + 2 * MINUTE_MS
     client.control(run, "resume")
     assert client.events(run)[-1]["peak_equity"] == "8800"
     client.push_bars(run, [bar(4, 50)])
@@ -286,3 +287,32 @@ def test_a_newer_journal_is_refused_untouched(pushed):
     with pytest.raises(Conflict, match="newer sqtui"):
         pushed.start()
     assert path.read_bytes() == before
+
+
+def test_a_book_that_has_played_out_is_flattened_at_its_last_close(pushed):
+    tape = [bar(minute, price) for minute, price in enumerate([99, 101, 102, 105])]
+    request = {"mode": "rules", "strategy": crossing(costs={"fee_bps": 100, "slippage_bps": 0})}
+    run = pushed.client.create_run(request | {"play": {"bars": tape, "speed": 1_000}}).run_id
+    until(lambda: pushed.client.run(run).ended)
+    assert pushed.client.control(run, "flatten").status == "done"
+    final = pushed.client.metrics(run).final_equity
+    assert (pushed.client.run(run).position, final, pushed.client.equity(run)[-1].equity) == (
+        0,
+        Decimal("10009.3"),
+        final,
+    )
+
+
+def test_a_flatten_is_pending_until_the_position_is_closed(pushed):
+    run = pushed.direct()
+    pushed.client.place_order(run, {"side": "buy", "qty": 1})
+    pushed.client.push_bars(run, [bar(0, 100)])
+    assert pushed.client.control(run, "flatten").status == "pending"
+
+
+def test_bars_may_count_from_time_zero(pushed):
+    run = pushed.direct()
+    pushed.client.place_order(run, {"side": "buy", "qty": 1})
+    pushed.client.push_bars(run, [bar(0, 100 + minute) | {"time_ms": minute * MINUTE_MS} for minute in range(3)])
+    assert [(fill.time_ms, fill.price) for fill in pushed.client.fills(run)] == [(0, 100)]
+    assert len(pushed.client.equity(run)) == 3

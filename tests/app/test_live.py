@@ -232,3 +232,60 @@ def test_a_sandbox_without_feeds_refuses_a_vendor_and_can_still_run_on_synthetic
     run = pushed.direct(data_source="synthetic")
     reach(pushed, run, 5)
     assert minutes_fed(pushed, run) == [0, 1, 2, 3, 4]
+
+
+def test_a_resume_sent_before_a_halt_does_not_lift_it(live):
+    agent = live.agent("claude")
+    run = spy_book(live, client=agent, guards={"max_drawdown_pct": 1})
+    agent.place_order(run, {"side": "sell", "qty": 90})
+    reach(live, run, 1, second=30)
+    agent.control(run, "resume")
+    reach(live, run, 4)
+    assert (agent.run(run).state, agent.run(run).peak_equity) == ("halted", 10_000)
+
+
+def test_stopping_a_rules_book_during_a_lag_keeps_the_trade_that_it_had_made(live):
+    run = live.client.create_run({"mode": "rules", "strategy": crossing(101, symbol="SPY", costs=FREE)}).run_id
+    until(lambda: "SPY" in live.alpaca.subscribed)
+    reach(live, run, 1)
+    live.alpaca.hold_stream()
+    set_time(live, 6, second=10)
+    live.client.control(run, "stop")
+    live.alpaca.release_stream()
+    reach(live, run, 8)
+    assert fills(live, run) == [(2, 102), (7, 107)]
+
+
+@pytest.mark.parametrize("status", [500, 400])
+def test_a_new_books_failed_warm_up_holds_up_no_other_book(live, status):
+    older = spy_book(live)
+    reach(live, older, 2)
+    live.alpaca.fail_rest(status)
+    newer = spy_book(live)
+    reach(live, older, 5)
+    assert set(kinds(live.client.events(older))) == {"created", "warmup", "bar"}
+    if status == 500:
+        live.alpaca.restore_rest()
+    fed_through(live, newer, 4)
+    # A refusal that waiting cannot mend is journalled, and the book warms as it goes.
+    assert kinds(live.client.events(newer)) == ["created", "warmup" if status == 500 else "feed", "bar", "bar", "bar"]
+
+
+def test_an_order_is_refused_while_a_flatten_that_would_cancel_it_waits(live):
+    run = spy_book(live)
+    set_time(live, 0, second=10)
+    live.client.control(run, "flatten")
+    live.client.control(run, "resume")
+    with pytest.raises(Invalid, match="flatten is waiting"):
+        live.client.place_order(run, {"side": "buy", "qty": 1})
+
+
+@pytest.mark.parametrize(("trigger", "expected"), [(150, [(2, 102)]), (101.5, [(1, 101.5)])])
+def test_an_entry_may_replace_one_being_cancelled_but_the_two_never_both_fill(live, trigger, expected):
+    run = spy_book(live, guards={"max_open_positions": 1})
+    first = live.client.place_order(run, {"side": "buy", "qty": 1, "type": "stop", "stop": trigger}).order_id
+    reach(live, run, 1, second=20)
+    assert [live.client.cancel_order(run, first).status for _ in range(2)] == ["pending", "pending"]
+    live.client.place_order(run, {"side": "buy", "qty": 1})
+    reach(live, run, 4)
+    assert (fills(live, run), kinds(live.client.events(run)).count("command")) == (expected, 1)

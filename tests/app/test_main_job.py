@@ -104,3 +104,9 @@ async def test_books_trade_live_bars_on_screen_and_outlive_a_kill(sqtui, spy, tm
             await screen.shows("not connected", "Ctrl+R")
             await screen.press("ctrl+r")
             await screen.drops("not connected")
+
+            # Each start takes another port here, and the workstation follows.
+            sqtui("stop")
+            await screen.shows("not connected")
+            sqtui("keys", "list")
+            await screen.drops("not connected")

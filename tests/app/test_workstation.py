@@ -1,6 +1,7 @@
 """The workstation, by its keys, over a real sandbox."""
 
 import pytest
+from textual.events import Key
 
 from sqtui.demo.throwaway import throwaway_sandbox
 from tests.app.desk import bar
@@ -132,3 +133,14 @@ async def test_a_book_whose_bars_have_stopped_looks_stale(live):
         live.alpaca.hold_stream()
         live.clock.time_ms += 10 * 60_000
         await screen.shows("stale 10m")
+
+
+async def test_a_key_that_follows_a_move_at_once_acts_on_the_book_moved_to(pushed):
+    pushed.direct(name="First")
+    pushed.direct(name="Second")
+    async with workstation(pushed.client) as screen:
+        await screen.shows("Equity · First")
+        for key in ("down", "p"):
+            screen.app.post_message(Key(key, None))
+        await screen.shows("paused", pane="books")
+    assert [book.state for book in pushed.client.runs().runs] == ["running", "paused"]

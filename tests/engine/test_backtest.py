@@ -111,3 +111,15 @@ def test_an_unknown_choice_of_kernel_is_refused(monkeypatch):
     monkeypatch.setenv("SQTUI_KERNEL", "fast")
     with pytest.raises(Invalid, match="auto, compiled or python"):
         backtest(strategy(HOLD), bars_of(100))
+
+
+def test_a_process_that_must_keep_answering_has_the_kernel_compiled_elsewhere(monkeypatch):
+    asked = []
+    monkeypatch.setattr(jit, "_choice", jit._Choice())
+    monkeypatch.setattr(jit, "is_cached", lambda: False)
+    jit.never_wait_for_the_compiler(lambda: asked.append(True))
+    jit.expect_bars(1_000_000)
+    assert (asked, jit._choice.compiled) == ([True], False)
+    monkeypatch.setattr(jit, "is_cached", lambda: True)
+    jit.expect_bars(20_000)
+    assert jit._choice.compiled

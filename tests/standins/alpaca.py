@@ -437,6 +437,7 @@ def main():
     clock.set(start_ms)
     with AlpacaStandIn({options.symbol: bars}, clock) as alpaca, suppress(KeyboardInterrupt):
         variables = {**alpaca.environment, "APCA_API_KEY_ID": alpaca.key, "APCA_API_SECRET_KEY": alpaca.secret}
+        variables["SQTUI_CLOCK_FILE"] = options.clock_file.resolve()
         print(*(f"export {name}={value}" for name, value in variables.items()), sep="\n", flush=True)
         began = time.monotonic()
         while True:

@@ -23,6 +23,7 @@ def measure(trader: Trader, curve: Curve) -> Metrics:
     account, tally, ledger, capital = trader.account, trader.desk.tally, trader.ledger, trader.capital
     # A halted book is still fed bars, but its figures have ended.
     daily = curve.daily_equity(trader.calendar, until_ms=tally.last_ms)
+    daily[-1:] = account.equity  # which a close made after the last bar may have changed
     returns = _returns(capital, daily)
     days_a_year = trader.calendar.days_a_year
     days = math.ceil((tally.last_ms + trader.bar_ms - tally.first_ms) / DAY_MS) if tally.bars else 0

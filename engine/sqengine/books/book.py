@@ -7,15 +7,17 @@ from typing import Any
 from sqengine.books.commands import Command
 from sqengine.books.manifest import Manifest
 from sqengine.journal.writing import Draft
-from sqengine.kernel.codes import State
+from sqengine.kernel.codes import Intent, State
 from sqengine.strategy.document import Strategy
-from sqengine.trading.direct import Moment, place_order
+from sqengine.trading.controls import withdraw_excess_entries
+from sqengine.trading.direct import Moment, Rejected, place_order
+from sqengine.trading.encoding import order_name
 from sqengine.trading.events import Event
 from sqengine.trading.trader import Trader
 from sqengine.wire.requests import OrderRequest
 from sqfeeds.bars import Bar, Bars
 from sqfeeds.errors import Refusal
-from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS
+from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS, iso
 
 # A restart goes over the bars since the last checkpoint, so this bounds its work.
 CHECKPOINT_BARS = 200
@@ -63,6 +65,19 @@ class Book:
             return self.trader.calendar.bar_close(self.last_bar.time_ms, self.manifest.bar_ms)
         return self.manifest.created_ms // MINUTE_MS * MINUTE_MS if self.manifest.is_live else 0
 
+    @property
+    def next_bar_ms(self) -> int:
+        return self.bar_at_or_after(self.fed_until_ms)
+
+    @property
+    def is_cold(self) -> bool:
+        """Say whether a live book is still owed its warm-up."""
+        return not (self.warmed or self.last_bar or self.is_finished)
+
+    @property
+    def cancelling(self) -> set[str]:
+        return {command.order_id for command in self.waiting if command.verb == "cancel"}
+
     def bar_at_or_after(self, time_ms: int) -> int:
         return self.trader.calendar.next_bar_open(time_ms, self.manifest.bar_ms)
 
@@ -102,9 +117,16 @@ class Book:
         return done
 
     def place(self, request: OrderRequest, by: str, arrival_ms: int) -> str:
+        if flatten := next((command for command in self.waiting if command.verb == "flatten"), None):
+            when = iso(self.bar_at_or_after(flatten.arrival_ms))
+            raise Rejected(
+                f"A flatten is waiting for the bar at {when}. Send this once it has taken effect.", "flattening"
+            )
         self.last_arrival_ms = arrival_ms
+        entries = (order_name(order.id) for order in self.trader.orders() if order.intent != Intent.REDUCE)
+        leaving = len(self.cancelling.intersection(entries)) if self.waiting else 0
         day = self.trader.calendar.session_at(arrival_ms).day if self.manifest.is_live else self.trader.account.day
-        placed, *refusals = place_order(self.trader, request, Moment(arrival_ms, day, self.intended_state))
+        placed, *refusals = place_order(self.trader, request, Moment(arrival_ms, day, self.intended_state, leaving))
         why = request.model_dump(include={"rationale", "confidence", "setup_tag"}, exclude_none=True)
         for event in (placed | {"by": by} | why, *refusals):
             self._note_at(arrival_ms, event)
@@ -157,9 +179,7 @@ class Book:
 
     def _apply_commands_now_due(self) -> None:
         if self.waiting:
-            self._apply_commands(
-                self.bar_at_or_after(self.fed_until_ms) if self.manifest.is_live else self.fed_until_ms
-            )
+            self._apply_commands(self.next_bar_ms if self.manifest.is_live else self.fed_until_ms)
 
     def _apply_commands(self, next_open_ms: int) -> None:
         while self.waiting and self.waiting[0].arrival_ms <= next_open_ms:
@@ -172,6 +192,7 @@ class Book:
             events = command.apply(self.trader)
         except Refusal as refusal:
             events = [{"kind": "rejection", "code": refusal.code, "message": refusal.message, **command.subject()}]
+            events += withdraw_excess_entries(self.trader) if command.verb == "cancel" else []
         for event in events:
             # A fill always has its bar's time.
             self._note_at(event["time_ms"] if event["kind"] == "fill" else command.arrival_ms, event)

@@ -9,8 +9,9 @@ from sqengine.trading import controls
 from sqengine.trading.events import Event
 from sqengine.trading.trader import Trader
 from sqengine.wire.requests import ExitsRequest
+from sqengine.wire.words import Control
 
-Verb = Literal["cancel", "exits", "pause", "resume", "flatten", "stop"]
+Verb = Literal["cancel", "exits"] | Control
 
 
 class Command(BaseModel, frozen=True):
@@ -21,12 +22,15 @@ class Command(BaseModel, frozen=True):
     lot_id: str = ""
     exits: ExitsRequest | None = None
     atr: float = 0
-    at_last_close: bool = False
+    at_last_close: bool = False  # no bar will come to close the position
+    lifts_halt: bool = False  # sent by the operator to a book that they could see was halted
 
     def state_after(self, state: State) -> State:
         if self.verb in ("pause", "flatten"):
             return State.PAUSED if state == State.RUNNING else state
-        return {"resume": State.RUNNING, "stop": State.STOPPED}.get(self.verb, state)
+        if self.verb == "resume" and (state == State.PAUSED or self.lifts_halt):
+            return State.RUNNING
+        return State.STOPPED if self.verb == "stop" else state
 
     def subject(self) -> Event:
         """Return the fields that say what this is and what it is about."""
@@ -41,4 +45,6 @@ class Command(BaseModel, frozen=True):
             return controls.cancel_order(trader, self.order_id)
         if self.verb == "stop":
             return controls.stop(trader, at_last_close=self.at_last_close)
-        return {"pause": controls.pause, "resume": controls.resume, "flatten": controls.flatten}[self.verb](trader)
+        if self.verb == "flatten":
+            return controls.flatten(trader, at_last_close=self.at_last_close)
+        return controls.pause(trader) if self.verb == "pause" else controls.resume(trader, lifts_halt=self.lifts_halt)

@@ -5,10 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from sqengine.strategy.setup import Setup
-
-PUSH = "push"
-PLAY = "play"
-SYNTHETIC = "synthetic"
+from sqengine.wire.words import PLAY, PUSH
 
 
 class Manifest(BaseModel, frozen=True):
@@ -18,7 +15,7 @@ class Manifest(BaseModel, frozen=True):
     created_ms: int
     setup: Setup
     strategy: dict[str, Any] | None  # as it was sent
-    source: str  # a provider, or one of the three above
+    source: str  # a provider, or push, play or synthetic
     bar_ms: int
     whole_volume: bool = True
     bars_a_second: float | None = None

@@ -34,6 +34,7 @@ def summarise(book: Book) -> Run:
         resting=account.order_count,
         last_bar_ms=book.last_bar.time_ms if book.last_bar else None,
         last_close=to_decimal(book.last_bar.close) if book.last_bar else None,
-        next_bar_ms=book.bar_at_or_after(book.fed_until_ms) if manifest.is_live else None,
+        next_bar_ms=book.next_bar_ms if manifest.is_live else None,
+        ended=book.played_out,
         last_seq=book.draft.seq,
     )

@@ -11,7 +11,7 @@ from sqfeeds.bars import Bars
 from sqfeeds.calendars import Calendar
 from sqfeeds.errors import Invalid
 from sqfeeds.feed import Feed
-from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, size_ms, size_name
+from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, MINUTE_MS, iso, size_ms, size_name
 
 WARMUP_PERIODS = 10
 
@@ -48,6 +48,15 @@ def fetch_warmup(
     if forming_ms < end_ms:
         segments.append(calendar.admit(feed.history(symbol, MINUTE_MS, forming_ms, end_ms), MINUTE_MS))
     return [bars for bars in segments if len(bars)]
+
+
+def given_history(bars: Bars, request: BacktestRequest) -> History:
+    """Return the request's window of bars that the caller has supplied."""
+    window = bars.between(request.from_ or 0, LAST_MS if request.to is None else request.to)
+    if len(bars) and not len(window):
+        held = f"{iso(bars.time_ms[0])} to {iso(bars.time_ms[-1])}"
+        raise Invalid(f"The bars run from {held}, so none lies between those dates. Change them.", "no_bars")
+    return History(window, [], whole_volume=True)
 
 
 def fetch_history(feed: Feed, strategy: Strategy, request: BacktestRequest, now_ms: int) -> History:

@@ -4,8 +4,11 @@ import logging
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
+from typing import Literal
 
 from sqengine.books.book import Book
 from sqengine.books.shelf import Shelf
@@ -24,18 +27,40 @@ _FIRST_RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 30
 _BARS_A_COMMIT = 2_000
 
+_Notice = Literal["break", "new books"]
+
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class _Lane:
-    """One symbol's progress. It is `joined` once nothing can be missing between its books and the stream."""
+    """One symbol's progress. A book is `joined` once nothing can be missing between it and the stream."""
 
-    held: dict[int, Bar] = field(default_factory=dict)
-    joined: bool = False
-    due_at: float | None = None
+    joined: set[str] = field(default_factory=set)
+    held: dict[int, Bar] = field(default_factory=dict)  # streamed bars that some book has yet to take
+    unbroken_from_ms: int | None = None  # the first of them since the stream last broke
+    has_news: bool = False
+    retry_at: float | None = None
     failing_since: float | None = None
     trouble: str = ""
+
+    @property
+    def retry_is_due(self) -> bool:
+        return self.retry_at is not None and self.retry_at <= time.monotonic()
+
+    def hear(self, news: Bar | _Notice) -> None:
+        self.has_news = True
+        if isinstance(news, Bar):
+            self.held.setdefault(news.time_ms, news)
+            self.unbroken_from_ms = self.unbroken_from_ms or news.time_ms
+        elif news == "break":
+            self.joined.clear()
+            self.unbroken_from_ms = None
+
+    def fail(self, trouble: str) -> None:
+        now = time.monotonic()
+        self.trouble, self.failing_since = trouble, self.failing_since or now
+        self.retry_at = now + min(max(now - self.failing_since, _FIRST_RETRY_SECONDS), _LONGEST_RETRY_SECONDS)
 
 
 class LiveFeeder:
@@ -46,7 +71,7 @@ class LiveFeeder:
         self._clock = clock
         self._books: dict[str, list[str]] = {}
         self._lanes: defaultdict[str, _Lane] = defaultdict(_Lane)
-        self._inbox: SimpleQueue[tuple[str, Bar | None] | None] = SimpleQueue()
+        self._inbox: SimpleQueue[tuple[str, Bar | _Notice] | None] = SimpleQueue()
         self._closed = False
         self.feed = opener(self)
         self._thread = threading.Thread(target=self._run, name=f"{source} feeder", daemon=True)
@@ -57,7 +82,7 @@ class LiveFeeder:
         return sorted(self._books)
 
     def on_subscribed(self, symbol: str) -> None:
-        self._inbox.put((symbol, None))
+        self._inbox.put((symbol, "break"))
 
     def on_bar(self, symbol: str, bar: Bar) -> None:
         if bar.time_ms % MINUTE_MS == 0:
@@ -76,7 +101,7 @@ class LiveFeeder:
                 self.feed.watch(set(books))
         for symbol, run_ids in books.items():
             if not set(run_ids) <= set(before.get(symbol, ())):
-                self.on_subscribed(symbol)
+                self._inbox.put((symbol, "new books"))
 
     def health(self) -> Health:
         health = self.feed.health()
@@ -92,19 +117,13 @@ class LiveFeeder:
             self.feed, trader.setup.symbol, trader.calendar, trader.period_ms, needed, book.fed_until_ms
         )
 
-    def backfill(self, symbol: str, until_ms: int) -> None:
-        """Give a symbol's books the bars that they lack up to this time, after their warm-up if that is still owed."""
+    def backfill(self, symbol: str, until_ms: int, run_ids: Collection[str] | None = None) -> None:
+        """Give some of a symbol's books, or all of them, the bars that they lack before this time."""
+        run_ids = self._books.get(symbol, ()) if run_ids is None else run_ids
         with self._shelf.lock:
-            books = [self._shelf.book(run_id) for run_id in self._books.get(symbol, ())]
-            cold = [book for book in books if not book.warmed and not book.last_bar]
-            start_ms = min((book.bar_at_or_after(book.fed_until_ms) for book in books), default=until_ms)
-        for book in cold:
-            history = self.warmup_for(book)
-            with self._shelf.editing([book.manifest.run_id]) as (current,):
-                if not (current.warmed or current.last_bar or current.is_finished):
-                    current.warm(history)
+            start_ms = min((self._shelf.book(run_id).next_bar_ms for run_id in run_ids), default=until_ms)
         if start_ms + MINUTE_MS <= until_ms:
-            self._deliver(symbol, self.feed.history(symbol, MINUTE_MS, start_ms, until_ms))
+            self._deliver(run_ids, self.feed.history(symbol, MINUTE_MS, start_ms, until_ms))
 
     def close(self) -> None:
         self._closed = True
@@ -117,67 +136,75 @@ class LiveFeeder:
         while not self._closed:
             self._collect()
             for symbol, lane in list(self._lanes.items()):
-                if lane.due_at is not None and lane.due_at <= time.monotonic():
+                if lane.has_news or lane.retry_is_due:
                     self._serve(symbol, lane)
 
     def _collect(self) -> None:
         """Wait for news or for a retry to fall due, then take everything that has arrived."""
-        due = [lane.due_at for lane in self._lanes.values() if lane.due_at is not None]
-        try:
+        due = [lane.retry_at for lane in self._lanes.values() if lane.retry_at is not None]
+        with suppress(Empty):
             news = self._inbox.get(timeout=max(min(due) - time.monotonic(), 0) if due else None)
             while news:
-                symbol, bar = news
-                lane = self._lanes[symbol]
-                if bar:
-                    lane.held.setdefault(bar.time_ms, bar)
-                else:
-                    self._mark_break(symbol, lane)
-                lane.due_at = lane.due_at or time.monotonic()
+                self._lanes[news[0]].hear(news[1])
                 news = self._inbox.get_nowait()
-        except Empty:
-            return
-
-    def _mark_break(self, symbol: str, lane: _Lane) -> None:
-        # Bars held from before a break would hide the hole after them, so the backfill brings those too.
-        if lane.held and lane.joined and lane.failing_since is None:
-            self._serve(symbol, lane)
-        lane.held.clear()
-        lane.joined = False
 
     def _serve(self, symbol: str, lane: _Lane) -> None:
+        books = self._books.get(symbol, [])
+        lane.has_news = False
+        lane.joined.intersection_update(books)
         try:
-            if not lane.joined:
-                self._join(symbol, lane)
-            self._deliver(symbol, Bars.from_rows(sorted(lane.held.values()), size_ms=MINUTE_MS))
+            held = Bars.from_rows(sorted(lane.held.values()), size_ms=MINUTE_MS)
+            self._deliver([run_id for run_id in books if run_id in lane.joined], held)
+            if lane.retry_at is not None and not lane.retry_is_due:
+                return
+            # Books that are still owed their warm-up go last, so that its failure holds up no others.
+            with self._shelf.lock:
+                behind = [self._shelf.book(run_id) for run_id in books if run_id not in lane.joined]
+            for group in ([book for book in behind if not book.is_cold], [book for book in behind if book.is_cold]):
+                self._join(symbol, lane, group, held)
         except Exception as error:
             if not lane.trouble:
                 log.warning("Could not feed %s: %s", symbol, error, exc_info=not isinstance(error, Refusal))
-            now = time.monotonic()
-            lane.trouble = f"{symbol} is waiting: {error}"
-            lane.failing_since = lane.failing_since or now
-            lane.due_at = now + min(max(now - lane.failing_since, _FIRST_RETRY_SECONDS), _LONGEST_RETRY_SECONDS)
+            lane.fail(f"{symbol} is waiting: {error}")
         else:
-            lane.held.clear()
-            lane.due_at, lane.failing_since, lane.trouble = None, None, ""
+            if lane.joined.issuperset(books):
+                self._lanes[symbol] = _Lane(lane.joined)
+            else:
+                lane.retry_at, lane.failing_since, lane.trouble = None, None, ""
 
-    def _join(self, symbol: str, lane: _Lane) -> None:
-        """Fetch what was missed. A vendor's history can lag, so the stream's first bar is checked against it again."""
-        until_ms = min(lane.held, default=self._clock.now_ms())
+    def _join(self, symbol: str, lane: _Lane, books: list[Book], held: Bars) -> None:
+        """Fetch what these books missed. History can lag, so it is asked again when the stream's first bar comes."""
+        run_ids = [book.manifest.run_id for book in books]
+        until_ms = lane.unbroken_from_ms or self._clock.now_ms()
         try:
-            self.backfill(symbol, until_ms)
+            for book in books:
+                self._warm(book)
+            self.backfill(symbol, until_ms, run_ids)
         except Refusal as refusal:
             waited = time.monotonic() - (lane.failing_since or time.monotonic())
-            if not lane.held or (isinstance(refusal, Unavailable) and waited < PATIENCE_SECONDS):
+            if not lane.unbroken_from_ms or (isinstance(refusal, Unavailable) and waited < PATIENCE_SECONDS):
                 raise
-            with self._shelf.editing(self._books.get(symbol, ())) as books:
-                for book in books:
-                    book.note("feed", until_ms, message=f"Bars before {iso(until_ms)} could not be fetched. {refusal}")
-        lane.joined = bool(lane.held)
+            with self._shelf.editing(run_ids) as current:
+                for book in current:
+                    if book.is_cold or book.next_bar_ms < until_ms:
+                        book.note("feed", until_ms, message=f"Bars before {iso(until_ms)} are missing. {refusal}")
+        if lane.unbroken_from_ms:
+            self._deliver(run_ids, held)
+            lane.joined.update(run_ids)
 
-    def _deliver(self, symbol: str, bars: Bars) -> None:
+    def _warm(self, book: Book) -> None:
+        if book.is_cold:
+            history = self.warmup_for(book)
+            with self._shelf.editing([book.manifest.run_id]) as (current,):
+                if current.is_cold:
+                    current.warm(history)
+
+    def _deliver(self, run_ids: Collection[str], bars: Bars) -> None:
         for start in range(0, len(bars), _BARS_A_COMMIT):
+            if self._closed:
+                return
             admitted: dict[Calendar, Bars] = {}
-            with self._shelf.lock, self._shelf.editing(() if self._closed else self._books.get(symbol, ())) as books:
+            with self._shelf.editing(run_ids) as books:
                 for book in books:
                     calendar = book.trader.calendar
                     if calendar not in admitted:

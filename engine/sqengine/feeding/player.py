@@ -4,8 +4,8 @@ import logging
 import threading
 import time
 
-from sqengine.books.manifest import PLAY
 from sqengine.books.shelf import Shelf
+from sqengine.wire.words import PLAY
 from sqfeeds.errors import Refusal
 
 _TICK_SECONDS = 0.05
@@ -45,19 +45,20 @@ class Player:
             try:
                 self._tick(0 if was_idle else now - before)
                 pause = _TICK_SECONDS
-            except Refusal as refusal:
-                log.warning("Could not play bars: %s", refusal)
+            except Exception as error:
+                log.warning("Could not play bars: %s", error, exc_info=not isinstance(error, Refusal))
                 pause = _RETRY_SECONDS
             before = now
 
     def _tick(self, seconds: float) -> None:
+        # The lock is taken first so that `refresh` cannot change the list in between.
         with self._shelf.lock, self._shelf.editing(self._owed) as books:
             for book in books:
                 manifest = book.manifest
                 owed = min(self._owed[manifest.run_id] + seconds * (manifest.bars_a_second or 0), _MOST_BARS_A_TICK)
                 count, self._owed[manifest.run_id] = int(owed), owed % 1
                 if count:
-                    after_ms = book.last_bar.time_ms if book.last_bar else 0
+                    after_ms = book.last_bar.time_ms if book.last_bar else -1
                     bars = self._shelf.reader.bars_to_play(book.number, after_ms, count + 1, manifest.bar_ms)
                     book.feed(bars[:count])
                     if len(bars) <= count:

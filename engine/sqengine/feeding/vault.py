@@ -1,16 +1,17 @@
 """Vendor keys, in a file that only its owner can read. Nothing else stores them."""
 
 import secrets
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from sqengine.books.manifest import SYNTHETIC
 from sqengine.private_files import write_private
+from sqengine.wire.words import SYNTHETIC
 from sqfeeds.bars import Bar
 from sqfeeds.clock import Clock
 from sqfeeds.errors import Conflict, Invalid
-from sqfeeds.feed import Feed
+from sqfeeds.feed import Feed, FeedOpener
 from sqfeeds.synthetic import SyntheticFeed
 from sqfeeds.vendors import VENDORS, Credentials
 
@@ -55,6 +56,12 @@ class Vault:
             "no_data_source",
         )
 
+    def opener(self, source: str, clock: Clock) -> FeedOpener:
+        """Return what opens the feed of a connected provider, or of the synthetic market."""
+        if source == SYNTHETIC:
+            return partial(SyntheticFeed, clock)
+        return partial(VENDORS[source].open, self.connections[source].credentials, clock)
+
     def store(self, provider: str, credentials: Credentials) -> Connection:
         existing = self.connections.get(provider)
         name = existing.id if existing else f"ds_{secrets.token_hex(6)}"
@@ -72,10 +79,9 @@ class Vault:
 
 def open_for_history(home: Path, name: str | None, clock: Clock) -> tuple[str, Feed]:
     """Return a source's name and a feed that streams nothing, so that it can be used beside a running sandbox."""
-    if name == SYNTHETIC:
-        return name, SyntheticFeed(clock, _Deaf())
-    connection = Vault(home).choose(name)
-    return connection.provider, VENDORS[connection.provider].open(connection.credentials, clock, _Deaf())
+    vault = Vault(home)
+    source = name if name == SYNTHETIC else vault.choose(name).provider
+    return source, vault.opener(source, clock)(_Deaf())
 
 
 class _Deaf:

@@ -9,10 +9,9 @@ import numpy as np
 from sqengine.analysis.curves import Curve
 from sqengine.journal.database import Database
 from sqengine.trading.views import bar_fields
+from sqengine.wire.words import LAST
 from sqfeeds.bars import Bar, Bars
 from sqfeeds.fixed import fixed_text
-
-LAST = 2**62
 
 _BAR_COLUMNS = "time_ms, open, high, low, close, volume"
 _MOST_BARS_TO_CHART = 10_000

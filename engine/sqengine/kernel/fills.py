@@ -48,6 +48,7 @@ def enter(desk: Desk, order: Order, bar: Candle, mark: int, price: int, closed: 
     account.last_lot_id += 1
     lot.id = account.last_lot_id
     lot.order_id = order.id
+    lot.rung = order.rung
     lot.side = order.side
     lot.qty = qty
     lot.entry_price = price

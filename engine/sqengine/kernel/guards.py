@@ -24,19 +24,27 @@ def fill_block(desk: Desk, state: State, day: int) -> Cause:
 
 
 @compilable
-def placing_block(desk: Desk, state: State, side: int, day: int) -> tuple[Cause, int, int]:
-    """Return what keeps a new entry from being placed, or NONE, with the count and its limit."""
-    terms, account = desk.terms, desk.account
+def open_positions(desk: Desk, side: int) -> int:
+    # Lots on the other side are closed before a reversal enters.
+    return resting_entries(desk) + (desk.account.lot_count if desk.account.position * side > 0 else 0)
+
+
+@compilable
+def placing_block(desk: Desk, state: State, side: int, day: int, leaving: int) -> tuple[Cause, int, int]:
+    """Return what keeps a new entry from being placed, or NONE, with the count and its limit.
+
+    `leaving` is the number of resting entries that will be cancelled before this one can fill.
+    """
+    terms = desk.terms
     cause = fill_block(desk, state, day)
     if cause != Cause.NONE:
         return cause, 0, 0
     if 0 < terms.max_trades_per_day <= entries_on(desk, day):
         return Cause.MAX_TRADES_PER_DAY, entries_on(desk, day), terms.max_trades_per_day
-    # Lots on the other side are closed before a reversal enters.
-    held = resting_entries(desk) + (account.lot_count if account.position * side > 0 else 0)
+    held = open_positions(desk, side) - leaving
     if 0 < terms.max_open_positions <= held:
         return Cause.MAX_OPEN_POSITIONS, held, terms.max_open_positions
-    if held >= MAX_LOTS:
+    if held + leaving >= MAX_LOTS:
         return Cause.LOT_LIMIT, held, MAX_LOTS
     return Cause.NONE, 0, 0
 

@@ -32,6 +32,7 @@ def place_close(desk: Desk, rule: int, pct: int, reason: Cause) -> None:
     """Rest a market order for this share of the position, to meet the next bar."""
     order = draft(desk)
     order.rule = rule
+    order.rung = 0
     order.side = -held_side(desk.account)
     order.type = OrderType.MARKET
     order.intent = Intent.REDUCE

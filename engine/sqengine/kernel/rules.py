@@ -172,7 +172,7 @@ def _act(desk: Desk, program: Program, index: int, at: int, close: int) -> None:
 def _is_blocked(desk: Desk, memory: RuleMemory, order: Order, at: int, close: int) -> bool:
     """Hold an entry to the guards. A blocked reversal still closes the other side."""
     account = desk.account
-    cause, figure, bound = placing_block(desk, account.state, order.side, account.day)
+    cause, figure, bound = placing_block(desk, account.state, order.side, account.day, 0)
     if cause != Cause.NONE:
         if account.position * order.side < 0:
             _record_signal(desk, order.rule, at, close)

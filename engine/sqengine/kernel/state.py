@@ -94,6 +94,7 @@ class Output(Record):
 class Lot(Record):
     id: int
     order_id: int
+    rung: int  # its entry order's
     side: int
     qty: int  # 0 once closed
     entry_price: int
@@ -111,6 +112,7 @@ class Lot(Record):
 class Order(Record):
     id: int  # 0 once it has ended
     rule: int
+    rung: int  # which level of a ladder of entries it rests at, or 0
     side: int
     type: OrderType
     intent: Intent

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from secrets import token_hex
 
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.player import Player
@@ -32,18 +31,16 @@ class Sandbox:
     trading: Trading
     records: Records
     research: Research
-    instance: str = field(default_factory=lambda: token_hex(8))
     started: float = field(default_factory=time.monotonic)
 
     def status(self) -> Status:
         feeds = self.sources.feed_statuses()
         with self.shelf.lock:
-            running = sum(self.shelf.book(run_id).state == State.RUNNING for run_id in self.shelf.unfinished)
+            running = sum(self.shelf.book(run_id).intended_state == State.RUNNING for run_id in self.shelf.unfinished)
         ages = [feed.newest_bar_age_ms for feed in feeds if feed.newest_bar_age_ms is not None]
         return Status(
             server="sqtui",
             version=__version__,
-            instance=self.instance,
             demo=self.sources.mode == "demo",
             now_ms=self.clock.now_ms(),
             uptime_s=round(time.monotonic() - self.started, 1),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqengine.books.manifest import Manifest
 from sqengine.books.shelf import Shelf
-from sqengine.wire.requests import Scope
+from sqengine.wire.words import Scope
 from sqfeeds.errors import Forbidden, NotFound
 
 

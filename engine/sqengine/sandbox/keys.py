@@ -10,7 +10,8 @@ from sqengine.journal.database import Database
 from sqengine.private_files import OPERATOR_KEY_FILE, write_private
 from sqengine.sandbox.access import Caller
 from sqengine.wire import replies
-from sqengine.wire.requests import KeyRequest, Scope
+from sqengine.wire.requests import KeyRequest
+from sqengine.wire.words import Scope
 from sqfeeds.clock import Clock
 from sqfeeds.errors import Conflict, NotFound, Unauthorized
 

@@ -7,10 +7,11 @@ from itertools import count
 from typing import Any
 
 from sqengine.books.book import Book
-from sqengine.books.manifest import PLAY, PUSH, Manifest
+from sqengine.books.manifest import Manifest
 from sqengine.books.shelf import Shelf
 from sqengine.books.summary import summarise
 from sqengine.feeding.inline import bars_of
+from sqengine.kernel.codes import State
 from sqengine.sandbox.access import Caller
 from sqengine.sandbox.sources import Sources
 from sqengine.strategy.document import Strategy
@@ -21,6 +22,7 @@ from sqengine.trading.trader import Trader
 from sqengine.version import __version__
 from sqengine.wire import replies
 from sqengine.wire.requests import RunRequest
+from sqengine.wire.words import PLAY, PUSH
 from sqfeeds.bars import Bars
 from sqfeeds.clock import Clock
 from sqfeeds.errors import Conflict, Invalid, Refusal
@@ -76,7 +78,12 @@ class Opening:
             return summarise(book)
 
     def _free_name(self, manifest: Manifest, was_chosen: bool) -> str:
-        taken = {other.name for other in self._shelf.unfinished.values() if other.agent == manifest.agent}
+        own = (
+            self._shelf.book(run_id)
+            for run_id, other in self._shelf.unfinished.items()
+            if other.agent == manifest.agent
+        )
+        taken = {book.manifest.name for book in own if book.intended_state != State.STOPPED}
         if manifest.name not in taken:
             return manifest.name
         if was_chosen:

@@ -7,11 +7,12 @@ from sqengine.analysis.metrics import measure
 from sqengine.books.book import Book
 from sqengine.books.shelf import Shelf
 from sqengine.books.summary import summarise
-from sqengine.journal.reading import LAST, Page
+from sqengine.journal.reading import Page
 from sqengine.kernel.codes import State
 from sqengine.sandbox.access import Caller, visible_book
 from sqengine.trading.views import positions
 from sqengine.wire import replies
+from sqengine.wire.words import LAST
 from sqfeeds.errors import NotFound
 from sqfeeds.fixed import ONE, to_decimal
 
@@ -56,10 +57,13 @@ class Records:
     def equity(self, caller: Caller, run_id: str, start_ms: int, end_ms: int, points: int) -> replies.Equity:
         with self._shelf.lock:
             book = self._book(caller, run_id)
-            first_open = book.trader.desk.tally.first_open
+            tally = book.trader.desk.tally
+            first_open, last_ms, final = tally.first_open, tally.last_ms, book.trader.account.equity
         if not first_open:
             return replies.Equity(equity=[])
-        curve = self._reader.curve(book.number, start_ms, end_ms)
+        # The curve ends where the metrics do: at a halt, and with the cost of a close made after the last bar.
+        curve = self._reader.curve(book.number, start_ms, min(end_ms, last_ms + 1))
+        curve.equity[curve.time_ms == last_ms] = final
         return replies.Equity(equity=curve.points(points, book.trader.capital, first_open))
 
     def events(self, caller: Caller, run_id: str, page: Page) -> list[dict[str, Any]]:

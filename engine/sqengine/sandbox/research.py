@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from decimal import Decimal
 from typing import TypeVar
 
-from sqengine.feeding.history import History, fetch_history, run_history
+from sqengine.feeding.history import fetch_history, given_history, run_history
 from sqengine.feeding.inline import bars_of
 from sqengine.kernel import jit
 from sqengine.sandbox.sources import Sources
@@ -38,7 +38,7 @@ class Research:
         strategy = checked(Strategy, request.strategy, under="/strategy")
         if request.bars:
             bars = bars_of(request.bars, size_ms(request.bar_size) if request.bar_size else None)
-            source, history = "request", History(bars, [], whole_volume=True)
+            source, history = "request", given_history(bars, request)
         else:
             feeder = self._sources.feeder(request.data_source)
             source, history = feeder.source, fetch_history(feeder.feed, strategy, request, self._clock.now_ms())

@@ -1,22 +1,19 @@
 """Where bars come from: the connected vendors and the synthetic market."""
 
 import threading
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from sqengine.books.manifest import PUSH, SYNTHETIC
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.live import LiveFeeder
 from sqengine.feeding.vault import Vault
 from sqengine.sandbox.access import Caller
-from sqengine.strategy.findings import suggestion
 from sqengine.wire import replies
 from sqengine.wire.requests import ConnectRequest
+from sqengine.wire.words import PUSH, SYNTHETIC
 from sqfeeds.clock import Clock
-from sqfeeds.errors import Conflict, Invalid
-from sqfeeds.synthetic import SyntheticFeed
-from sqfeeds.vendors import VENDORS, Credentials
+from sqfeeds.errors import Conflict
+from sqfeeds.vendors import VENDORS, Credentials, find_vendor
 
 # Only a live sandbox makes outgoing connections.
 Mode = Literal["live", "no-feeds", "demo"]
@@ -29,8 +26,8 @@ class Sources:
         self._clock = clock
         self._vault = Vault(home)
         self._changing = threading.Lock()
-        self._feeders = {SYNTHETIC: LiveFeeder(SYNTHETIC, partial(SyntheticFeed, clock), shelf, clock)}
-        for provider in self._vault.connections if mode == "live" else ():
+        self._feeders: dict[str, LiveFeeder] = {}
+        for provider in (SYNTHETIC, *(self._vault.connections if mode == "live" else ())):
             self._open(provider)
 
     def default(self) -> str | None:
@@ -64,9 +61,7 @@ class Sources:
         """Prove a vendor key and store it, in place of any earlier one of that provider."""
         caller.must_operate("connect market data")
         self._must_be_live()
-        provider = request.provider.lower()
-        if provider not in VENDORS:
-            raise Invalid(f"There is no provider {provider!r}. {suggestion(provider, VENDORS)}", "unknown_provider")
+        provider = find_vendor(request.provider).name
         secret = request.secret.get_secret_value() if request.secret else None
         credentials = Credentials(request.key.get_secret_value(), secret)
         summary = VENDORS[provider].prove(credentials)
@@ -116,7 +111,7 @@ class Sources:
         return replies.FeedStatus(provider=source, state=health.state, detail=health.detail, newest_bar_age_ms=age_ms)
 
     def _open(self, provider: str) -> LiveFeeder:
-        opener = partial(VENDORS[provider].open, self._vault.connections[provider].credentials, self._clock)
+        opener = self._vault.opener(provider, self._clock)
         self._feeders[provider] = LiveFeeder(provider, opener, self._shelf, self._clock)
         return self._feeders[provider]
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
 
 from sqengine.books.book import Book
 from sqengine.books.commands import Command
-from sqengine.books.manifest import PUSH
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.inline import bars_of
 from sqengine.kernel.codes import SizeType, State
@@ -16,12 +14,11 @@ from sqengine.trading.controls import find_lot, find_order, with_exits
 from sqengine.trading.direct import Rejected, ready_atr
 from sqengine.wire import replies
 from sqengine.wire.requests import ExitsRequest, OrderRequest, PushRequest
+from sqengine.wire.words import PUSH, Control
 from sqfeeds.bars import Bars
 from sqfeeds.errors import Conflict, Forbidden, Invalid
 from sqfeeds.fixed import to_decimal
 from sqfeeds.times import iso, size_name
-
-Control = Literal["pause", "resume", "flatten", "stop"]
 
 
 class Trading:
@@ -31,13 +28,15 @@ class Trading:
 
     def push_bars(self, caller: Caller, run_id: str, request: PushRequest) -> replies.Pushed:
         """Feed a book its next bars, all or none."""
+        caller.must_trade()
+        manifest = visible_book(self._shelf, caller, run_id)
+        sent = bars_of(request.bars, manifest.bar_ms)
         with self._acting(caller, run_id) as (book, _):
-            manifest = book.manifest
             if manifest.source != PUSH:
                 message = f'This book is fed by {manifest.source}. To push bars, make one with "data_source": "push".'
                 raise Conflict(message, "has_feed")
             try:
-                bars = book.trader.calendar.admit(bars_of(request.bars, manifest.bar_ms), manifest.bar_ms)
+                bars = book.trader.calendar.admit(sent, manifest.bar_ms)
                 self._refuse_older(book, bars)
                 accepted = book.feed(bars)
             except Invalid as refusal:
@@ -57,6 +56,8 @@ class Trading:
                     'Rules place this book\'s orders. To place your own, make a book with the mode "direct".',
                     "rules_book",
                 )
+            if book.played_out:
+                raise Conflict("This book's last bar has been played, so no order can fill. Make a new book.", "ended")
             try:
                 order_id = book.place(request, caller.name, arrival_ms)
             except Rejected as refusal:
@@ -76,6 +77,8 @@ class Trading:
             order = find_order(book.trader, order_id)
             if book.paused_by_operator and order.size_type == SizeType.POSITION_PCT:
                 caller.must_operate("cancel the closing order of a book that they paused")
+            if order_id in book.cancelling:
+                return _ack(book, "pending", arrival_ms)
             # An order that no bar could have met yet has nothing to dodge.
             unmet = book.manifest.is_live and book.bar_at_or_after(order.active_ms) >= arrival_ms
             command = Command(verb="cancel", arrival_ms=arrival_ms, by=caller.name, order_id=order_id)
@@ -96,22 +99,29 @@ class Trading:
                 _check_resume(caller, book)
             if verb != "stop":
                 book.paused_by_operator = verb != "resume" and (book.paused_by_operator or caller.is_operator)
-            account, is_live = book.trader.account, book.manifest.is_live
-            command = Command(verb=verb, arrival_ms=arrival_ms, by=caller.name, at_last_close=not is_live)
-            nothing_at_stake = account.position == 0 and account.order_count == 0 and not book.waiting
-            return _send(book, command, "done", at_once=verb == "stop" and nothing_at_stake)
+            command = Command(
+                verb=verb,
+                arrival_ms=arrival_ms,
+                by=caller.name,
+                at_last_close=book.played_out or (verb == "stop" and not book.manifest.is_live),
+                lifts_halt=verb == "resume" and book.intended_state == State.HALTED,
+            )
+            ack = _send(book, command, "done", at_once=verb == "stop" and _has_nothing_at_stake(book, arrival_ms))
+            still_closing = verb in ("flatten", "stop") and book.trader.account.position != 0
+            return ack.model_copy(update={"status": "pending"}) if still_closing else ack
 
     @contextmanager
     def _acting(self, caller: Caller, run_id: str) -> Iterator[tuple[Book, int]]:
         """Yield a book that the caller may change, and the time at which a command to it arrives."""
         caller.must_trade()
         manifest = visible_book(self._shelf, caller, run_id)
+        now_ms = self._sources.now_ms(manifest.source)  # before any wait for the lock
         with self._shelf.editing([run_id]) as (book,):
             if book.intended_state == State.STOPPED:
                 raise Conflict(
                     "This book is stopped for good. Its journal is kept; make a new book to trade.", "stopped"
                 )
-            yield book, book.arrival(self._sources.now_ms(manifest.source))
+            yield book, book.arrival(now_ms)
 
     def _refuse_older(self, book: Book, bars: Bars) -> None:
         """Refuse a bar from before the last one, unless it repeats the journal exactly, as a retried push does."""
@@ -134,14 +144,21 @@ def _check_resume(caller: Caller, book: Book) -> None:
         raise Forbidden("The operator paused this book, so only they can resume it.", "operator_only")
 
 
+def _has_nothing_at_stake(book: Book, arrival_ms: int) -> bool:
+    """Say whether no bar from before this time, however late it comes, could make the book trade."""
+    if book.trader.account.position or book.trader.account.order_count or book.waiting:
+        return False
+    # Rules need one bar to fire and the next to fill.
+    return book.manifest.strategy is None or book.bar_at_or_after(book.next_bar_ms + 1) >= arrival_ms
+
+
 def _send(book: Book, command: Command, done: str, *, at_once: bool = False) -> replies.Ack:
-    applied = book.send(command, at_once=at_once)
-    return replies.Ack(
-        run_id=book.manifest.run_id,
-        status=done if applied else "pending",
-        state=book.intended_state.name.lower(),
-        effective_ms=_effective_ms(book, command.arrival_ms),
-    )
+    return _ack(book, done if book.send(command, at_once=at_once) else "pending", command.arrival_ms)
+
+
+def _ack(book: Book, status: str, arrival_ms: int) -> replies.Ack:
+    state, effective_ms = book.intended_state.name.lower(), _effective_ms(book, arrival_ms)
+    return replies.Ack(run_id=book.manifest.run_id, status=status, state=state, effective_ms=effective_ms)
 
 
 def _effective_ms(book: Book, arrival_ms: int) -> int | None:

@@ -1,10 +1,10 @@
 """Commands that act between two bars: cancel, change exits, pause, resume, flatten and stop."""
 
-from sqengine.kernel.codes import NO_RULE, Cause, State
+from sqengine.kernel.codes import NO_RULE, Cause, Intent, State
 from sqengine.kernel.exits import record_exits, set_stop, stop_distance, target_level
-from sqengine.kernel.guards import change_state, close_at_last_close, is_active
+from sqengine.kernel.guards import change_state, close_at_last_close, is_active, open_positions
 from sqengine.kernel.marking import note_equity
-from sqengine.kernel.orders import cancel, cancel_spent_exits
+from sqengine.kernel.orders import cancel, cancel_spent_exits, reject
 from sqengine.kernel.orders import flatten as cancel_and_close
 from sqengine.kernel.state import Lot, Order
 from sqengine.trading.direct import Rejected
@@ -71,9 +71,9 @@ def pause(trader: Trader) -> list[Event]:
     return trader.finish_command()
 
 
-def resume(trader: Trader) -> list[Event]:
+def resume(trader: Trader, *, lifts_halt: bool = True) -> list[Event]:
     account = trader.account
-    was_halted = account.state == State.HALTED
+    was_halted = lifts_halt and account.state == State.HALTED
     if was_halted or account.state == State.PAUSED:
         row = change_state(trader.make_room(), State.RUNNING, Cause.REQUESTED)
         if was_halted:
@@ -83,11 +83,12 @@ def resume(trader: Trader) -> list[Event]:
     return trader.finish_command()
 
 
-def flatten(trader: Trader) -> list[Event]:
+def flatten(trader: Trader, *, at_last_close: bool = False) -> list[Event]:
     """Cancel every order, close the position at the next open, and pause."""
     if is_active(trader.desk):
         cancel_and_close(trader.make_room(), Cause.REQUESTED, Cause.ORDER)
-    return pause(trader)
+    closed = _close_now(trader) if at_last_close else []
+    return closed + pause(trader)
 
 
 def stop(trader: Trader, *, at_last_close: bool) -> list[Event]:
@@ -95,9 +96,26 @@ def stop(trader: Trader, *, at_last_close: bool) -> list[Event]:
     if account.state != State.STOPPED:
         change_state(desk, State.STOPPED, Cause.REQUESTED)
         cancel_and_close(desk, Cause.STOPPED, Cause.STOPPED)
-    if at_last_close and account.position != 0:
-        close_at_last_close(desk)
-        account.equity = account.cash
-        note_equity(desk.tally, account.equity)
+    closed = _close_now(trader) if at_last_close else []
     account.settled = account.position == 0
+    return closed + trader.finish_command()
+
+
+def _close_now(trader: Trader) -> list[Event]:
+    desk, account = trader.make_room(), trader.account
+    close_at_last_close(desk)
+    account.equity = account.cash
+    note_equity(desk.tally, account.equity)
+    return trader.finish_command()
+
+
+def withdraw_excess_entries(trader: Trader) -> list[Event]:
+    """Reject entries that were let in to replace an order, where that order filled before it could be cancelled."""
+    desk = trader.make_room()
+    for order in reversed(trader.orders()):
+        if order.intent != Intent.REDUCE and order.active_ms > trader.account.now_ms:
+            others, most = open_positions(desk, order.side) - 1, desk.terms.max_open_positions
+            if 0 < most <= others:
+                reject(desk, order, Cause.MAX_OPEN_POSITIONS, others, most)
+                order.id = 0
     return trader.finish_command()

@@ -29,6 +29,7 @@ class Moment(NamedTuple):
     time_ms: int  # 0 for a book that has no clock yet
     day: int
     state: State
+    entries_leaving: int = 0  # resting entries whose cancels take effect first
 
 
 class Rejected(Invalid):
@@ -44,7 +45,7 @@ def place_order(trader: Trader, request: OrderRequest, moment: Moment) -> list[E
     order.intent = _intent(trader, order, request)
     refusals = []
     if order.intent != Intent.REDUCE:
-        cause, figure, bound = placing_block(desk, moment.state, order.side, moment.day)
+        cause, figure, bound = placing_block(desk, moment.state, order.side, moment.day, moment.entries_leaving)
         if cause != Cause.NONE:
             code, message = word(Cause, cause), rejection_message(cause, figure, bound)
             if order.intent == Intent.ENTER:
@@ -83,8 +84,7 @@ def _order_of(trader: Trader, request: OrderRequest, moment: Moment) -> Order:
     order.limit = to_fixed(request.limit or 0)
     order.trigger = to_fixed(request.stop or 0)
     order.atr = ready_atr(trader, request.stop_loss, request.take_profit)
-    # With no clock, an order still has a first bar: the one after the time of 0 that the account starts with.
-    order.active_ms = max(moment.time_ms, 1)
+    order.active_ms = moment.time_ms
     order.expires_ms = _expiry(trader, request.tif, moment.time_ms)
     return order
 

@@ -173,6 +173,7 @@ class Trader:
         )
         account = Account.new(cash=capital, equity=capital, peak=capital, day_start_equity=capital, atr=math.nan)
         account.day = UNKNOWN_DAY
+        account.now_ms = -1  # before any bar
         account.blocked_day = account.entries_day = NEVER
         tally = Tally.new(high_water=capital, trough=capital)
         tables = Lot.table(0), Order.table(0), Row.table(0), Trade.table(0)

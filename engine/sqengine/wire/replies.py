@@ -206,6 +206,7 @@ class Run(Reply):
     last_bar_ms: int | None = None
     last_close: Number | None = None
     next_bar_ms: int | None = Field(None, description="When the bar after the last one opens, on a live feed.")
+    ended: bool = Field(False, description="Its last bar has been played.")
     last_seq: int = 0
     spark: list[float] = Field([], description="Equity over the book's life, for a sparkline.")
 
@@ -286,7 +287,6 @@ class FeedStatus(Reply):
 class Status(Reply):
     server: str = ""
     version: str = ""
-    instance: str = ""
     demo: bool = False
     now_ms: int | None = None
     uptime_s: float = 0

@@ -1,10 +1,11 @@
 """What callers send. An unknown field is an error."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from sqengine.strategy.forms import (
     Capital,
@@ -24,17 +25,19 @@ from sqengine.strategy.forms import (
     problem,
     require_stop,
 )
+from sqengine.wire.words import Scope
 from sqfeeds.fixed import MAX_PRICE
-from sqfeeds.times import LAST_MS, to_ms
+from sqfeeds.times import LAST_MS, MINUTE_MS, to_ms
 
 MAX_BARS = 2_000_000
+# Every book waits while a push is traded, so one is kept short.
+MAX_PUSHED_BARS = 100_000
 MAX_RATIONALE = 20_000
-
-Scope = Literal["read", "trade", "operator"]
 
 
 def _epoch_ms(value: Any) -> Any:
-    if isinstance(value, str) and not value.isdigit():
+    # Up to eight digits are a year or a date, if anything.
+    if isinstance(value, str) and not (value.isdigit() and (len(value) > 8 or int(value) % MINUTE_MS == 0)):
         try:
             value = datetime.fromisoformat(value)
         except ValueError:
@@ -43,6 +46,13 @@ def _epoch_ms(value: Any) -> Any:
     return to_ms(value) if isinstance(value, datetime) else value
 
 
+def _agent_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.@ -]{0,59}", name.strip()):
+        raise problem("bad_name", "Use up to 60 letters, digits, spaces and . @ - _, starting with a letter or digit.")
+    return name.strip()
+
+
+AgentName = Annotated[str, AfterValidator(_agent_name)]
 TimeMs = Annotated[int, Field(ge=0, lt=LAST_MS), BeforeValidator(_epoch_ms)]
 BarPrice = Annotated[Number, Field(gt=0, le=MAX_PRICE)]
 
@@ -67,7 +77,7 @@ BarList = Annotated[list[BarInput], Field(min_length=1, max_length=MAX_BARS)]
 class PushRequest(Request):
     """Several bars. One alone may be sent bare."""
 
-    bars: BarList
+    bars: list[BarInput] = Field(min_length=1, max_length=MAX_PUSHED_BARS)
 
     @model_validator(mode="before")
     @classmethod
@@ -90,7 +100,7 @@ class RunRequest(Request):
     guards: Guards | None = None
     timeframe: Timeframe | None = None
     name: Name | None = None
-    agent: Name | None = Field(None, description="The key name that the operator hands this book to.")
+    agent: AgentName | None = Field(None, description="The key name that the operator hands this book to.")
     costs: Costs | None = None
     qty_step: Step | None = None
     extended_hours: bool | None = None
@@ -179,10 +189,10 @@ class BacktestRequest(Request):
 
     @model_validator(mode="after")
     def _has_one_window(self) -> Self:
-        if sum(each is not None for each in (self.bars, self.days, self.from_)) > 1:
-            raise problem("two_windows", "Give only one of bars, days and from.")
-        if self.bars and (self.data_source or self.to):
-            raise problem("two_sources", "Bars that you send take no data_source or dates. Leave those out.")
+        if self.days is not None and self.from_ is not None:
+            raise problem("two_windows", "Give days or from, not both.", "days")
+        if self.bars and (self.data_source or self.days):
+            raise problem("two_sources", "Bars that you send take no data_source or days. Leave those out.")
         return self
 
 
@@ -193,7 +203,7 @@ class RenderRequest(Request):
 
 
 class KeyRequest(Request):
-    name: str = Field(pattern=r"^\w[\w.@ -]{0,59}$")
+    name: AgentName
     scope: Scope = "trade"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Final
 
+from sqfeeds.errors import Invalid
 from sqfeeds.vendors.credentials import Credentials
 from sqfeeds.vendors.vendor import Vendor
 
@@ -20,4 +21,11 @@ VENDORS: Final[Mapping[str, Vendor]] = {
     ]
 }
 
-__all__ = ["VENDORS", "Credentials", "Vendor"]
+
+def find_vendor(name: str) -> Vendor:
+    if name.lower() not in VENDORS:
+        raise Invalid(f"There is no provider {name[:60]!r}. Use one of: {', '.join(VENDORS)}.", "unknown_provider")
+    return VENDORS[name.lower()]
+
+
+__all__ = ["VENDORS", "Credentials", "Vendor", "find_vendor"]

@@ -8,12 +8,10 @@ from textual.widgets import DataTable
 
 from sqengine.wire.replies import Run
 from sqfeeds.times import MINUTE_MS
-from sqtui.ui.figures import drawdown_pct, is_practice, return_pct, today
+from sqtui.ui.figures import STALE_MS, drawdown_pct, is_practice, return_pct, today
 from sqtui.ui.ink import Ink
 from sqtui.ui.link import News
 from sqtui.wording import MISSING, local_time, money, percent, printable, quantity, span
-
-STALE_MS = 3 * MINUTE_MS
 
 _NAME_WIDTHS = (14, 28)
 _NAME_NEED = 2
@@ -57,6 +55,8 @@ def _state(run: Run, at: Moment) -> Text:
     if state != "running":
         word = "pausing" if run.pending_state == "paused" else printable(state, 20)
         return Text(word, at.ink.loss if state == "halted" else at.ink.warning)
+    if run.ended:
+        return Text("ended", at.ink.muted)
     if run.next_bar_ms and at.now_ms - run.next_bar_ms > STALE_MS:
         return Text(f"stale {span(at.now_ms - run.next_bar_ms)}", at.ink.warning)
     if run.next_bar_ms and run.next_bar_ms > at.now_ms + MINUTE_MS:

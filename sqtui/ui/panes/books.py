@@ -1,7 +1,6 @@
 """The books, with the selected one's lots and resting orders, and its controls."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,6 +9,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from sqengine.wire.replies import Ack, Lot, Positions, Run
+from sqengine.wire.words import Control
 from sqtui.ui.errands import Errand, left_to_the_banner
 from sqtui.ui.link import Link, News
 from sqtui.ui.panes.book_table import BookTable
@@ -49,6 +49,11 @@ class BooksPane(Pane):
         yield Static(_WELCOME, id="welcome")
         yield VerticalScroll(self._holdings, id="holdings", can_focus=False)
 
+    @property
+    def _under_cursor(self) -> Run | None:
+        """The selected book this instant. `self.book` follows a moment later, too late for a key pressed at once."""
+        return self._runs.get(self._table.selected_id or "")
+
     def take_focus(self) -> None:
         self._table.focus()
 
@@ -67,7 +72,7 @@ class BooksPane(Pane):
         self.on_data_table_row_highlighted()
 
     def on_data_table_row_highlighted(self) -> None:
-        book = self._runs.get(self._table.selected_id or "")
+        book = self._under_cursor
         if book is not self.book and (book is None or book != self.book):
             self.post_message(self.Selected(book))
 
@@ -86,7 +91,7 @@ class BooksPane(Pane):
         super().restyle()
 
     def action_pause(self) -> None:
-        if book := self.book:
+        if book := self._under_cursor:
             state = book.pending_state or book.state
             if state == "halted":
                 self._ask(book, "resume", "Its drawdown will be measured afresh, from its equity now.")
@@ -94,24 +99,21 @@ class BooksPane(Pane):
                 self._control(book, "pause" if state == "running" else "resume")
 
     def action_flatten(self) -> None:
-        if self.book:
-            self._ask(self.book, "flatten", "Its orders are cancelled, its position is closed, and it is paused.")
+        if book := self._under_cursor:
+            self._ask(book, "flatten", "Its orders are cancelled, its position is closed, and it is paused.")
 
     def action_stop(self) -> None:
-        if self.book:
-            self._ask(self.book, "stop", "Its position is closed and it leaves the list. This cannot be undone.")
+        if book := self._under_cursor:
+            self._ask(book, "stop", "Its position is closed and it leaves the list. This cannot be undone.")
 
-    def _ask(self, book: Run, verb: Literal["resume", "flatten", "stop"], consequence: str) -> None:
+    def _ask(self, book: Run, verb: Control, consequence: str) -> None:
         question = Confirm(verb.title(), printable(book.name, 120), consequence)
         self.app.push_screen(question, lambda agreed: self._control(book, verb) if agreed else None)
 
-    def _control(self, book: Run, verb: Literal["pause", "resume", "flatten", "stop"]) -> None:
+    def _control(self, book: Run, verb: Control) -> None:
         def tell(ack: Ack) -> None:
-            when = (
-                f"takes effect with the {local_time(ack.effective_ms, '%H:%M')} bar"
-                if ack.status == "pending" and ack.effective_ms
-                else "done"
-            )
+            bar = f"the {local_time(ack.effective_ms, '%H:%M')} bar" if ack.effective_ms else "the next bar"
+            when = f"takes effect with {bar}" if ack.status == "pending" else "done"
             self.notify(f"{verb.title()} {printable(book.name, 60)}: {when}.", markup=False)
 
         Errand(self).run(lambda: self.client.control(book.run_id, verb), tell)

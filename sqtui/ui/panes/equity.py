@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.widgets import Static
 
 from sqengine.wire.replies import EquityPoint, Metrics, Run
+from sqengine.wire.words import PUSH
 from sqfeeds.times import DAY_MS
 from sqtui.ui.chart import Chart, legend
 from sqtui.ui.errands import Errand, left_to_the_banner
@@ -14,6 +15,7 @@ from sqtui.ui.link import Link
 from sqtui.ui.panes.pane import Pane
 from sqtui.wording import local_time, percent, printable
 
+_WIDTH_FOR_LEGEND = 43
 _RANGE_DAYS = {"1D": 1, "1W": 7, "1M": 30, "All": None}
 
 
@@ -72,7 +74,8 @@ class EquityPane(Pane, can_focus=True):
         ranges = (
             Text(name, ink.accent + Style(bold=True) if name == self._range else ink.muted) for name in _RANGE_DAYS
         )
-        self.border_subtitle = Text("  ").join([legend(ink), Text("r ", ink.muted) + Text(" ").join(ranges)])
+        parts = [legend(ink), Text("r ", ink.muted) + Text(" ").join(ranges)]
+        self.border_subtitle = Text("  ").join(parts if self.size.width >= _WIDTH_FOR_LEGEND else parts[1:])
         self._chart.show(points, _waiting_note(book))
         text = metrics_text(metrics, ink, self.size.width)
         if limit := book.guards.get("max_drawdown_pct"):
@@ -83,5 +86,5 @@ class EquityPane(Pane, can_focus=True):
 
 def _waiting_note(book: Run) -> str:
     if book.next_bar_ms is None:
-        return "The chart starts with the second bar" + (" that is pushed." if book.source == "push" else ".")
+        return "The chart starts with the second bar" + (" that is pushed." if book.source == PUSH else ".")
     return f"The chart starts with the second bar.\nThe next one opens {local_time(book.next_bar_ms, '%a %H:%M')}."

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from sqengine.wire.replies import Event, Run
+from sqengine.wire.words import LAST
 from sqfeeds.errors import Refusal
 from sqtui.ui.errands import Errand
 from sqtui.ui.link import Link, News
@@ -17,7 +18,6 @@ from sqtui.wording import local_time, printable
 
 PAGE = 60
 
-_NEWEST = 2**62
 _NAME_WIDTH = 12
 _KIND_WIDTH = 7
 _MOST_LINES = 4
@@ -72,7 +72,7 @@ class JournalPane(Pane):
             elif len(fresh) > PAGE:
                 self._loaded = None
             else:
-                self._add_newer(fresh, follow=True)
+                self._add_newer(fresh)
         elif fresh:
             self._has_newer = True
         self._catch_up()
@@ -97,7 +97,7 @@ class JournalPane(Pane):
             return
         if self._loaded != subject or (self._has_newer and view.at_end):
             self._has_newer = False
-            self._fetch(_NEWEST, self._show_newest)
+            self._fetch(LAST, self._show_newest)
         elif self._has_older and view.events and view.scroll_y == 0:
             self._fetch(self._cursor(view.events[0]), self._show_older)
 
@@ -123,18 +123,17 @@ class JournalPane(Pane):
     def _show_older(self, events: list[Event]) -> None:
         self._has_newer |= self._view.add_older(events) > 0
 
-    def _add_newer(self, events: list[Event], *, follow: bool) -> None:
+    def _add_newer(self, events: list[Event]) -> None:
         last = self._cursor(self._view.events[-1]) if self._view.events else 0
-        self._has_older |= (
-            self._view.add_newer([each for each in events if self._cursor(each) > last], follow=follow) > 0
-        )
+        self._has_older |= self._view.add_newer([each for each in events if self._cursor(each) > last]) > 0
 
     def _lines_of(self, event: Event, width: int) -> list[Text]:
         ink, said = self.ink, sentence(event)
         tones = {"quiet": ink.muted, "fill": ink.accent, "gain": ink.gain, "loss": ink.loss, "warning": ink.warning}
         tone = tones.get(said.tone, Style())
-        is_today = local_time(event.time_ms, "%F") == self._today
-        margin = Text(local_time(event.time_ms, "%H:%M" if is_today else "%m-%d %H:%M") + " ", ink.muted)
+        day = local_time(event.time_ms, "%F")
+        date = "" if day == self._today else day.removeprefix(self._today[:5]) + " "
+        margin = Text(date + local_time(event.time_ms, "%H:%M "), ink.muted)
         if self._loaded and self._loaded[0] is None:
             margin.append_text(_padded(self._names.get(event.run_id or "", "(stopped)"), _NAME_WIDTH, Style()))
         margin.append_text(

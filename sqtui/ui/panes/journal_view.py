@@ -33,15 +33,15 @@ class JournalView(ScrollView, can_focus=True):
 
     def replace(self, events: Sequence[Event]) -> None:
         self.events, self._lines, self._heights, self._at_end = [], [], [], True
-        self.add_newer(events, follow=True)
+        self.add_newer(events)
 
-    def add_newer(self, events: Sequence[Event], *, follow: bool) -> int:
-        """Add events at the end, and return how many were dropped from the start to make room."""
+    def add_newer(self, events: Sequence[Event]) -> int:
+        """Add events at the end and scroll to it, and return how many were dropped from the start to make room."""
         self._insert(len(self.events), events)
         dropped = max(len(self.events) - MOST_EVENTS, 0)
         lines = sum(self._heights[:dropped])
         del self.events[:dropped], self._heights[:dropped], self._lines[:lines]
-        self._settle(len(self._lines) if follow else self.scroll_y - lines)
+        self._settle(len(self._lines))
         return dropped
 
     def add_older(self, events: Sequence[Event]) -> int:

@@ -15,6 +15,7 @@ from textual.widgets import Button, Input, Select, Static
 
 from sqengine.strategy.findings import InvalidForm
 from sqengine.wire.replies import Backtest, Knob, Rendered, Run, Status, TemplateInfo
+from sqengine.wire.words import PUSH, SYNTHETIC
 from sqfeeds.errors import Invalid, Refusal
 from sqtui.ui.errands import Errand, left_to_the_banner
 from sqtui.ui.link import Link, News
@@ -23,15 +24,14 @@ from sqtui.ui.panes.pane import Pane
 from sqtui.ui.screens.backtest import BacktestScreen
 from sqtui.wording import printable, printable_lines
 
-_SYNTHETIC = "synthetic"
 _BOOK_KNOBS = [
     Knob(name="symbol", label="Symbol", default="BTC-USD", help="A stock such as SPY, or a coin such as BTC-USD."),
     Knob(name="capital", label="Capital", default=100_000, help="The simulated money that the book starts with."),
     Knob(
         name="source",
         label="On",
-        default=_SYNTHETIC,
-        choices=[_SYNTHETIC],
+        default=SYNTHETIC,
+        choices=[SYNTHETIC],
         help="Synthetic prices are made up. `sqtui connect alpaca` adds real ones.",
     ),
 ]
@@ -53,7 +53,7 @@ class TemplatesPane(Pane):
         self._chooser: Select[str] = Select([("Loading…", "")], allow_blank=False, compact=True, id="template")
         self._symbol, self._capital, self._source = self._book_fields = [KnobField(knob) for knob in _BOOK_KNOBS]
         self._knobs: list[KnobField] = []
-        self._grid = ItemGrid(self._symbol, self._capital, min_column_width=21, stretch_height=False)
+        self._grid = ItemGrid(self._symbol, self._capital, min_column_width=19, stretch_height=False)
         self._hint = Static(id="hint")
         self._english = Static(id="english")
         self._problem: Text | None = None
@@ -91,7 +91,7 @@ class TemplatesPane(Pane):
     @on(Button.Pressed, "#backtest")
     def action_backtest(self) -> None:
         def run(strategy: dict[str, Any], source: str) -> Backtest:
-            return self.client.backtest({"strategy": strategy, "data_source": None if source == "push" else source})
+            return self.client.backtest({"strategy": strategy, "data_source": None if source == PUSH else source})
 
         self._act("Backtesting…", run, lambda result: self.app.push_screen(BacktestScreen(result)))
 
@@ -130,7 +130,7 @@ class TemplatesPane(Pane):
             self._chooser.set_options((Text(printable(each.name or each.id, 60)), each.id) for each in templates)
 
     def _offer_sources(self, status: Status) -> None:
-        named = [status.default_source, *(feed.provider for feed in status.feeds), _SYNTHETIC]
+        named = [status.default_source, *(feed.provider for feed in status.feeds), SYNTHETIC]
         sources = list(dict.fromkeys(filter(None, named)))
         if sources != self._sources:
             keeps_choice = sources[:1] == self._sources[:1] and self._source.value in sources

@@ -7,11 +7,12 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sqengine.journal.reading import LAST, Page
+from sqengine.journal.reading import Page
 from sqengine.sandbox import open_sandbox
 from sqengine.sandbox.keys import OPERATOR
 from sqengine.strategy.templates import TEMPLATES, render_template
 from sqengine.wire.requests import ExitsRequest, OrderRequest, RenderRequest, RunRequest
+from sqengine.wire.words import LAST
 from sqfeeds.clock import ManualClock
 from sqfeeds.errors import Refusal
 from tests.app.desk import START

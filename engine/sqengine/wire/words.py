@@ -1,0 +1,14 @@
+"""Words that the sandbox and its clients share."""
+
+from typing import Final, Literal
+
+Scope = Literal["read", "trade", "operator"]
+Control = Literal["pause", "resume", "flatten", "stop"]
+
+# The sources of bars that are not vendors.
+PUSH: Final = "push"
+PLAY: Final = "play"
+SYNTHETIC: Final = "synthetic"
+
+# A cursor past every event.
+LAST: Final = 2**62
