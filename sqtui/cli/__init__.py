@@ -1,5 +1,6 @@
 """The `sqtui` command. Each subcommand imports what it needs when it runs, so that short ones start quickly."""
 
+import io
 import logging
 import sys
 
@@ -27,6 +28,8 @@ app.add_typer(keys.app, name="keys")
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has × or a chart's dots
     as_json = "--json" in sys.argv
     try:
         sys.exit(app(prog_name="sqtui", standalone_mode=False))

@@ -86,6 +86,11 @@ def test_text_in_a_strategy_cannot_style_the_terminal(sqtui, files):
     assert "\x1b" not in sqtui("validate", "loud.json").stdout
 
 
+def test_a_terminal_without_unicode_still_gets_the_result(sqtui, files, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "Final equity" in sqtui("backtest", "strategy.json", "--bars", "bars.csv").stdout
+
+
 def test_commands_that_race_start_one_sandbox_which_stop_ends(sqtui, files):
     (files / "engine.py").write_text("raise SystemExit('the wrong engine')")
     with ThreadPoolExecutor(3) as pool:
