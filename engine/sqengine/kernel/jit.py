@@ -15,6 +15,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from platformdirs import user_cache_path
 
+from sqengine.kernel import prefetching
 from sqfeeds.errors import Invalid
 
 P = ParamSpec("P")
@@ -143,6 +144,7 @@ def _build(function: Callable[P, R]) -> Callable[P, R]:
         while _unregistered:
             original, source, inline = _unregistered.pop()
             overload(original, jit_options=_OPTIONS | {"forceinline": inline}, strict=False)(_always(source))
+        prefetching.register()
         if function.__module__.endswith(".loop") and not is_cached():
             _log.warning("Compiling the kernel for large work. This takes about half a minute, once.")
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())

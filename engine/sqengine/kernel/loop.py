@@ -109,8 +109,8 @@ def _count_decisions(account: Account, decisions: Decisions, at: int, up_to_slot
         at = guess
     while decisions.slots[at] <= up_to_slot:
         at += 1
-    if at > first:
-        account.decisions += at - first
+    account.decisions += at - first
+    if at > first and len(decisions.atr):
         account.atr = decisions.atr[at - 1]
     return at
 

@@ -5,7 +5,11 @@ from sqengine.kernel.gate import follows_break, passes_gate
 from sqengine.kernel.guards import day_floor, is_active, loss_floor
 from sqengine.kernel.jit import inlined
 from sqengine.kernel.money import MAX_VALUE, equity_at
+from sqengine.kernel.prefetching import prefetch
 from sqengine.kernel.state import Account, Desk, Gate, Tally, Tape
+
+# Only a bar that trades reads its open and volume, and waiting for them then took a tenth of a long run.
+_LOOK_AHEAD = 64
 
 
 @inlined
@@ -58,6 +62,8 @@ def _coast(account: Account, gate: Gate, tape: Tape, first: int, last: int, low:
     closes, equities = tape.close[first : last + 1], tape.equity[first : last + 1]
     for offset in range(len(times) - 1):
         equities[offset] = equity = equity_at(account, int(closes[offset]))
+        prefetch(tape.open, first + offset + _LOOK_AHEAD)
+        prefetch(tape.volume, first + offset + _LOOK_AHEAD)
         next_ms = times[offset + 1]
         if follows_break(gate, times[offset], next_ms) or passes_gate(
             gate, next_ms, lows[offset + 1], highs[offset + 1]

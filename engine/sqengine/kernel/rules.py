@@ -59,7 +59,7 @@ class Decisions(NamedTuple):
 
     slots: Ints  # 2 * i + 1 closes with fed bar i, 2 * i just before it; one more at the end is never reached
     close: Ints
-    atr: Floats
+    atr: Floats  # empty for a book that never asks for it
     truths: Truths  # a row for each market trigger
     changes: Ints  # the decision bars on which any of those may differ from the one before, then their count
     unrealized_pct: Floats  # these two are written here, for the signal to quote

@@ -45,7 +45,7 @@ class SignalReader:
                 compare(standing, reading.left, reading.right, Edge[reading.edge.upper()].value, sides, column)
                 shown.append(reading.shown)
             np.any(truths[:, 1:] != truths[:, :-1], axis=0, out=changed[1:-1])
-        ranges = atr(market, ATR_PERIOD) if count and self._rulebook.needs_atr else market.constant(0)
+        ranges = atr(market, ATR_PERIOD) if count and self._rulebook.needs_atr else np.empty(0)
         return Readings(
             Decisions(slots, candles.close, ranges, truths, changed.nonzero()[0], *figures.values()), [*shown, figures]
         )

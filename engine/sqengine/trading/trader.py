@@ -93,9 +93,9 @@ class Trader:
         jit.expect_bars(len(bars))
         for start in range(0, len(bars), BLOCK_BARS):
             block = bars[start : start + BLOCK_BARS]
-            ranges = self._signals.read(block, bar_ms, self._sessions(block)).decisions.atr
-            self.account.decisions += len(ranges)
-            self.account.atr = ranges[-1] if len(ranges) else self.account.atr
+            decisions = self._signals.read(block, bar_ms, self._sessions(block)).decisions
+            self.account.decisions += len(decisions.close)
+            self.account.atr = decisions.atr[-1] if len(decisions.atr) else self.account.atr
             self.account.now_ms = block.time_ms[-1]
         return len(bars)
 
