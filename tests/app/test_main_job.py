@@ -53,7 +53,7 @@ async def test_books_trade_live_bars_on_screen_and_outlive_a_kill(sqtui, spy, tm
                 "Fast": "3",
                 "Slow": "8",
                 "Bar size": "1m",
-                "Trades a day": "99",
+                "Trades/day": "99",
             }.items():
                 await screen.fill_in(label, value)
             await screen.press("ctrl+s")

@@ -144,3 +144,12 @@ async def test_a_key_that_follows_a_move_at_once_acts_on_the_book_moved_to(pushe
             screen.app.post_message(Key(key, None))
         await screen.shows("paused", pane="books")
     assert [book.state for book in pushed.client.runs().runs] == ["running", "paused"]
+
+
+@pytest.mark.parametrize("width", [80, 120, 156, 200])
+async def test_no_label_of_the_form_is_cut_off(pushed, width):
+    async with workstation(pushed.client, size=(width, 50)) as screen:
+        await screen.press("4")
+        for template in pushed.client.templates():
+            await screen.shows(*(knob.label for knob in template.knobs), pane="templates")
+            await screen.press("enter", "down", "enter")

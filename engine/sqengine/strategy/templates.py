@@ -44,7 +44,7 @@ class Template(Form):
     max_drawdown_pct: Number = Field(
         Decimal(25), ge=1, le=100, title="Halt at %", description="The drawdown that halts the book."
     )
-    max_trades_per_day: int = Field(20, ge=1, le=1000, title="Trades a day", description="The most entries in one day.")
+    max_trades_per_day: int = Field(20, ge=1, le=1000, title="Trades/day", description="The most entries in one day.")
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:

@@ -53,7 +53,7 @@ class TemplatesPane(Pane):
         self._chooser: Select[str] = Select([("Loading…", "")], allow_blank=False, compact=True, id="template")
         self._symbol, self._capital, self._source = self._book_fields = [KnobField(knob) for knob in _BOOK_KNOBS]
         self._knobs: list[KnobField] = []
-        self._grid = ItemGrid(self._symbol, self._capital, min_column_width=19, stretch_height=False)
+        self._grid = ItemGrid(self._symbol, self._capital, min_column_width=20, stretch_height=False)
         self._hint = Static(id="hint")
         self._english = Static(id="english")
         self._problem: Text | None = None
