@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from decimal import Decimal
 
+from sqengine.phrases import counted, grouped
 from sqengine.wire.replies import Metrics
 
 Figure = Decimal | float | str | None
@@ -49,7 +50,7 @@ def quantity(value: Figure) -> str:
     if value is None:
         return MISSING
     number = Decimal(value)
-    return f"{round(number, max(3 - number.adjusted(), 0)).normalize():,f}"
+    return grouped(round(number, max(3 - number.adjusted(), 0)))
 
 
 def percent(value: float | None, *, signed: bool = False, decimals: int = 2) -> str:
@@ -58,10 +59,6 @@ def percent(value: float | None, *, signed: bool = False, decimals: int = 2) -> 
 
 def ratio(value: float | None) -> str:
     return MISSING if value is None else f"{value:z,.2f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def span(length_ms: float) -> str:

@@ -15,8 +15,8 @@ from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, MINUTE_MS, iso, to_ms
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-_PRICES = ("open", "high", "low", "close")
-_EARLIEST_MS = 10_000_000_000  # April 1970: anything smaller is epoch seconds, unless it counts whole minutes
+PRICES = ("open", "high", "low", "close")
+LEAST_EPOCH_MS = 10_000_000_000  # April 1970: anything smaller is seconds, unless it counts whole minutes
 _GREATEST_CAST = 2**62  # a float past 64 bits has no integer to be refused as
 _SHORTEST_DAY_MS = DAY_MS - 4 * HOUR_MS  # daily bars stamped at the close come early on half days
 
@@ -74,7 +74,7 @@ class Bars:
         Times are epoch milliseconds, datetimes, dates or ISO text. One with no zone is UTC.
         """
         times = _epoch_ms(time_ms)
-        prices = [_fixed_prices(name, column) for name, column in zip(_PRICES, (open, high, low, close), strict=True)]
+        prices = [_fixed_prices(name, column) for name, column in zip(PRICES, (open, high, low, close), strict=True)]
         volumes = np.zeros(times.size) if volume is None else _numbers("volume", volume)
         return cls.from_fixed(times, prices, volumes, size_ms=size_ms)
 
@@ -83,13 +83,13 @@ class Bars:
         """Build bars from a pandas or polars frame, timed by a time column or else by its index."""
         columns = {str(name).strip().lower(): frame[name] for name in frame.columns}
         timed = [columns[name] for name in ("time_ms", "time", "timestamp", "datetime", "date") if name in columns]
-        missing = [name for name in _PRICES if name not in columns]
+        missing = [name for name in PRICES if name not in columns]
         if not timed and getattr(getattr(getattr(frame, "index", None), "dtype", None), "kind", "") != "M":
             missing.insert(0, "time")
         if missing:
             raise Invalid(f"The frame has no {' or '.join(missing)} column. Add or rename it.", "missing_column")
         times = timed[0] if timed else frame.index
-        open, high, low, close = (columns[name] for name in _PRICES)
+        open, high, low, close = (columns[name] for name in PRICES)
         return cls.from_arrays(times, open, high, low, close, columns.get("volume"), size_ms=size_ms)
 
     @classmethod
@@ -140,7 +140,7 @@ class Bars:
         return self[self.index_at(start_ms) : self.index_at(end_ms)]
 
     def _check(self, steps: Ints) -> None:
-        suspect = self.time_ms < _EARLIEST_MS
+        suspect = self.time_ms < LEAST_EPOCH_MS
         suspect[suspect] = self.time_ms[suspect] % MINUTE_MS != 0
         if (at := _first(suspect | (self.time_ms < 0) | (self.time_ms >= LAST_MS))) is not None:
             raise BadBar(at, f"has the time {self.time_ms[at]}, which is not epoch milliseconds from 1970 to 2099")
@@ -150,7 +150,7 @@ class Bars:
             raise BadBar(at, f"at {iso(self.time_ms[at])} has a price outside 0.00000001 to {MAX_PRICE:,}")
         outside = (np.minimum(self.open, self.close) < self.low) | (np.maximum(self.open, self.close) > self.high)
         if (at := _first(outside)) is not None:
-            prices = ", ".join(f"{name} {fixed_text(int(getattr(self, name)[at]))}" for name in _PRICES)
+            prices = ", ".join(f"{name} {fixed_text(int(getattr(self, name)[at]))}" for name in PRICES)
             raise BadBar(at, f"at {iso(self.time_ms[at])} has its open or close outside its low and high ({prices})")
         if (at := _first(~np.isfinite(self.volume) | (self.volume < 0))) is not None:
             raise BadBar(at, f"at {iso(self.time_ms[at])} has the volume {self.volume[at]}")

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sqfeeds.bars import BadBar, Bars, Floats, Ints
+from sqfeeds.bars import LEAST_EPOCH_MS, PRICES, BadBar, Bars, Floats, Ints
 from sqfeeds.calendars import NEW_YORK
 from sqfeeds.errors import Invalid
 from sqfeeds.fixed import DECIMALS, MAX_PRICE, ONE
@@ -30,10 +30,9 @@ if TYPE_CHECKING:
 
 _TimeReader = Callable[["Series"], "Series"]
 
-_PRICES = ("open", "high", "low", "close")
 _HEADINGS = {
     "time": ("time_ms", "time", "timestamp", "datetime", "date"),
-    **{name: (name,) for name in _PRICES},
+    **{name: (name,) for name in PRICES},
     "volume": ("volume",),
 }
 _LIKE_VOLUME = re.compile(r"volume|(?<![a-z])vol(?![a-z])|^v$")
@@ -43,7 +42,6 @@ _LOCAL_FORMATS = [*_DATE_TIMES, "%Y-%m-%d"]
 _ZONED_FORMATS = [*(start + zone for zone in ("Z", "+00:00", "%#z") for start in _DATE_TIMES), "%+"]
 _FORMATS = [*_LOCAL_FORMATS, *_ZONED_FORMATS]
 _DIGITS_OF_A_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d\d){0,3}(\.0*)?$"
-_LEAST_EPOCH_MS = 10_000_000_000  # April 1970 in milliseconds, and past 2099 in seconds
 _TIME_ADVICE = "Write times as 2024-01-31T14:30:00Z, as 2024-01-31, or in epoch seconds or milliseconds."
 
 
@@ -55,7 +53,7 @@ def read_bars(path: str | PathLike[str], *, symbol: str | None = None) -> Bars:
     zone = "UTC" if symbol is None or is_crypto(normal_symbol(symbol)) else NEW_YORK.key
     table = _read_csv(Path(path))
     times = _times(table, zone)
-    prices = [_prices(table, name) for name in _PRICES]
+    prices = [_prices(table, name) for name in PRICES]
     order = slice(None, None, -1 if (np.diff(times) < 0).sum() * 2 >= len(times) else 1)
     try:
         return Bars.from_fixed(times[order], [column[order] for column in prices], _volumes(table)[order])
@@ -89,7 +87,7 @@ def _read_csv(path: Path) -> _Table:
         raise Invalid(f"{path} is empty. Export the bars again, or name another file.", "bad_file")
     # One column more than the header has, to catch a row that a stray comma has shifted.
     positions = {**_positions(header, f"{path}, line {header_line}"), "extra value": len(header)}
-    numbers = {**dict.fromkeys(_PRICES, _price_type()), "volume": pl.Float64(), "extra value": pl.Float64()}
+    numbers = {**dict.fromkeys(PRICES, _price_type()), "volume": pl.Float64(), "extra value": pl.Float64()}
     # Parsing numbers on the way in is twice as fast, but gives up at any padding or fault.
     for types in (numbers, {}):
         with suppress(pl.exceptions.PolarsError):
@@ -173,7 +171,7 @@ def _positions(header: list[str], place: str) -> dict[str, int]:
             if headings.count(found) > 1:
                 raise Invalid(f"{place}: more than one column is named {found!r}. Keep one of them.", "bad_file")
             positions[name] = headings.index(found)
-    if missing := [name for name in ("time", *_PRICES) if name not in positions]:
+    if missing := [name for name in ("time", *PRICES) if name not in positions]:
         raise Invalid(
             f"{place}: the header {','.join(header)[:80]!r} has no {' or '.join(missing)} column. "
             "Start the file with a comma-separated header such as time,open,high,low,close,volume.",
@@ -192,7 +190,7 @@ def _times(table: _Table, zone: str) -> Ints:
     if all(part.str.contains(_DIGITS_OF_A_DATE).all() for part in (texts.head(100), texts)):
         table.refuse("time", texts.is_not_null(), f"could be a date or an epoch time. {_TIME_ADVICE}")
     times, local = _read_times(texts)
-    in_range = times.is_between(_LEAST_EPOCH_MS, LAST_MS, closed="left").fill_null(False)
+    in_range = times.is_between(LEAST_EPOCH_MS, LAST_MS, closed="left").fill_null(False)
     table.refuse("time", ~in_range, f"is not a time from 1970 to 2099. {_TIME_ADVICE}")
     # Where every time is midnight they are dates, which belong to no zone.
     if zone != "UTC" and (times.filter(local) % DAY_MS != 0).any():
@@ -233,7 +231,7 @@ def _fractional_epoch_ms(texts: "Series") -> "Series":
 
 
 def _epoch_ms(numbers: "Series") -> "Series":
-    return numbers.zip_with(numbers >= _LEAST_EPOCH_MS, numbers.clip(0) * SECOND_MS)
+    return numbers.zip_with(numbers >= LEAST_EPOCH_MS, numbers.clip(0) * SECOND_MS)
 
 
 def _formatted_ms(spelling: str, texts: "Series") -> "Series":

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from sqengine.phrases import counted
 from sqtui.cli.output import AsJson, aside, columns, report
 from sqtui.cli.target import Key, PlainHttp, Target, Url
-from sqtui.wording import counted, local_time
+from sqtui.wording import local_time
 
 app = typer.Typer(help="Make, list and revoke keys.", rich_markup_mode=None)
 

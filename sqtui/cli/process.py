@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
+from sqengine.phrases import counted
 from sqtui.cli.output import AsJson, report, say
 from sqtui.cli.target import Key, PlainHttp, Target, Url
-from sqtui.wording import counted, span
+from sqtui.wording import span
 
 
 def serve(
@@ -54,12 +55,13 @@ def status(
     from sqtui.settings import load_settings
 
     place: dict[str, object] = {}
-    url = Target.of(context).url
+    target = Target.of(context)
+    url = target.url
     if url is None:
         home = Home(load_settings().home)
         address = find_running(home)
         url, place = address.url, {"pid": address.pid, "home": str(home.folder)}
-    with Client(url) as client:
+    with target.client() if target.url else Client(url) as client:
         state = client.status()
     lines = [
         f"{state.server or 'A sandbox'} {state.version} is running at {url}, up {span(state.uptime_s * 1000)}.",

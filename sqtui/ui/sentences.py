@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from sqengine.phrases import counted
 from sqengine.wire.replies import Event
 from sqfeeds.times import MINUTE_MS
-from sqtui.wording import counted, money, price, printable, quantity, span
+from sqtui.wording import money, price, printable, quantity, span
 
 Tone = Literal["plain", "quiet", "fill", "gain", "loss", "warning"]
 

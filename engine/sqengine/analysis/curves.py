@@ -9,7 +9,7 @@ from sqengine.wire.replies import EquityPoint
 from sqfeeds.bars import Ints
 from sqfeeds.calendars import Calendar
 from sqfeeds.fixed import to_decimal
-from sqfeeds.times import DAY_MS, LAST_MS
+from sqfeeds.times import DAY_MS
 
 
 class Curve(NamedTuple):
@@ -19,7 +19,7 @@ class Curve(NamedTuple):
     equity: Ints
     close: Ints
 
-    def daily_equity(self, calendar: Calendar, until_ms: int = LAST_MS) -> Ints:
+    def daily_equity(self, calendar: Calendar, until_ms: int) -> Ints:
         """Return the last equity of each day that has a bar, as far as the day that holds `until_ms`."""
         if not len(self.time_ms):
             return self.equity

@@ -1,7 +1,6 @@
 """A strategy in plain words, with every fact that affects what it does."""
 
-from decimal import Decimal
-
+from sqengine.phrases import counted, grouped
 from sqengine.strategy.document import AllOf, Condition, Enter, MoveStop, Not, Reduce, Rule, Strategy, parts_of
 from sqengine.strategy.forms import Guards, Size, Stop, Target, exit_amount
 from sqengine.strategy.setup import Setup
@@ -41,13 +40,13 @@ def render_english(strategy: Strategy) -> str:
 def _book(strategy: Strategy) -> str:
     costs = Setup.of(strategy).full_costs()
     text = (
-        f"{strategy.name}: trades {strategy.symbol} with {_number(strategy.capital)} "
+        f"{strategy.name}: trades {strategy.symbol} with {grouped(strategy.capital)} "
         f"{quote_currency(strategy.symbol)}, deciding at the close of each {strategy.timeframe} bar"
     )
     if not is_crypto(strategy.symbol):
         text += " in extended hours" if strategy.extended_hours else " in regular hours"
-    text += f". Costs: {_number(costs.fee_bps)} bp fee, {_number(costs.slippage_bps)} bp slippage."
-    return text + (f" Quantities are in steps of {_number(strategy.qty_step)}." if strategy.qty_step else "")
+    text += f". Costs: {grouped(costs.fee_bps)} bp fee, {grouped(costs.slippage_bps)} bp slippage."
+    return text + (f" Quantities are in steps of {grouped(strategy.qty_step)}." if strategy.qty_step else "")
 
 
 def _rule(rule: Rule, strategy: Strategy) -> str:
@@ -57,9 +56,9 @@ def _rule(rule: Rule, strategy: Strategy) -> str:
     elif _can_add_lots(rule, strategy):
         sentences.append("Firing again adds to the position.")
     if rule.cooldown_bars:
-        sentences.append(f"Then wait {_counted(rule.cooldown_bars, 'bar')}.")
+        sentences.append(f"Then wait {counted(rule.cooldown_bars, 'bar')}.")
     if rule.max_fires:
-        sentences.append(f"At most {_counted(rule.max_fires, 'time')}.")
+        sentences.append(f"At most {counted(rule.max_fires, 'time')}.")
     if rule.then.reason:
         sentences.append(f"Reason: {rule.then.reason.rstrip('.')}.")
     return " ".join(sentences)
@@ -98,7 +97,7 @@ def _condition(condition: Condition, nested: bool = False) -> str:
 def _action(rule: Rule, currency: str) -> str:
     action = rule.then
     if isinstance(action, Reduce):
-        return f"close {_number(action.pct)}% of the position"
+        return f"close {grouped(action.pct)}% of the position"
     if isinstance(action, MoveStop):
         return f"set each lot's stop {_exit(action.stop, 'on the losing side of')}"
     if not isinstance(action, Enter):
@@ -113,29 +112,21 @@ def _action(rule: Rule, currency: str) -> str:
 
 
 def _size(size: Size, currency: str) -> str:
-    return _SIZES[size.type].format(_number(size.value), currency=currency)
+    return _SIZES[size.type].format(grouped(size.value), currency=currency)
 
 
 def _exit(form: Stop | Target, way: str) -> str:
-    return _EXITS[form.type].format(_number(exit_amount(form)), way=way)
+    return _EXITS[form.type].format(grouped(exit_amount(form)), way=way)
 
 
 def _guards(guards: Guards) -> str:
     sentences = []
     if guards.max_drawdown_pct:
-        sentences.append(f"Halt the book at {_number(guards.max_drawdown_pct)}% under its peak equity.")
+        sentences.append(f"Halt the book at {grouped(guards.max_drawdown_pct)}% under its peak equity.")
     if guards.daily_loss_limit_pct:
-        sentences.append(f"After losing {_number(guards.daily_loss_limit_pct)}% in a day, enter no more that day.")
+        sentences.append(f"After losing {grouped(guards.daily_loss_limit_pct)}% in a day, enter no more that day.")
     if guards.max_trades_per_day:
-        sentences.append(f"Enter at most {_counted(guards.max_trades_per_day, 'time')} a day.")
+        sentences.append(f"Enter at most {counted(guards.max_trades_per_day, 'time')} a day.")
     if guards.max_open_positions:
-        sentences.append(f"Hold at most {_counted(guards.max_open_positions, 'lot')}.")
+        sentences.append(f"Hold at most {counted(guards.max_open_positions, 'lot')}.")
     return " ".join(sentences)
-
-
-def _number(value: Decimal) -> str:
-    return f"{value.normalize():,f}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from sqengine.kernel.indicators import direction, smoothing, windows
 from sqengine.kernel.indicators.market import Market
+from sqengine.phrases import grouped
 from sqengine.strategy.forms import Form, Multiple, Number, Price, problem
 from sqfeeds.bars import Floats
 from sqfeeds.fixed import plain
@@ -124,7 +125,7 @@ class PriceLevel(MarketTrigger, Edged):
     value: Price
 
     def english(self) -> str:
-        return self.versus("the close", f"{self.value.normalize():,f}")
+        return self.versus("the close", grouped(self.value))
 
     def read(self, market: Market) -> Reading:
         return Reading(market.close, self.edge, market.constant(float(self.value)), {})

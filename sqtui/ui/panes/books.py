@@ -8,6 +8,7 @@ from textual.containers import VerticalScroll
 from textual.message import Message
 from textual.widgets import Static
 
+from sqengine.phrases import counted
 from sqengine.wire.replies import Ack, Lot, Positions, Run
 from sqengine.wire.words import Control
 from sqtui.ui.errands import Errand, left_to_the_banner
@@ -16,7 +17,7 @@ from sqtui.ui.panes.book_table import BookTable
 from sqtui.ui.panes.pane import Pane
 from sqtui.ui.screens.confirm import Confirm
 from sqtui.ui.sentences import levels, order_terms
-from sqtui.wording import counted, local_time, money, price, printable, quantity
+from sqtui.wording import local_time, money, price, printable, quantity
 
 _MOST_LINES = 50
 _WELCOME = """No books yet.
