@@ -89,3 +89,6 @@ def _run(fields: dict[str, Any], path: Path | None, tz: str | None) -> "Backtest
     with history_of(strategy.symbol, request.data_source) as (provider, archive, now_ms):
         history = fetch_history(archive, strategy, request, now_ms)
     return run_history(strategy, request.costs, history, provider)
+
+
+COMMANDS = (validate, backtest)
