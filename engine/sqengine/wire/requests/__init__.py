@@ -1,0 +1,77 @@
+"""What callers send. An unknown field is an error."""
+
+from sqengine.wire.requests.accounts import KeyRequest, Policy
+from sqengine.wire.requests.base import AgentName, Approval, Request, StrategyOrName, TimeMs
+from sqengine.wire.requests.books import (
+    GuardsRequest,
+    NextRequest,
+    Playback,
+    RenameRequest,
+    Replay,
+    RunRequest,
+    SourceRequest,
+    SplitRequest,
+)
+from sqengine.wire.requests.market import (
+    MAX_BARS,
+    MAX_MARKET_BARS,
+    MAX_PUSHED_BARS,
+    BarInput,
+    BarList,
+    BarPrice,
+    ConnectRequest,
+    IndicatorQuery,
+    MarketQuery,
+    PushRequest,
+)
+from sqengine.wire.requests.orders import (
+    ApproveRequest,
+    ClosePositionRequest,
+    CloseRequest,
+    ExitsRequest,
+    FirstOrderRequest,
+    OrderRequest,
+    VetoRequest,
+)
+from sqengine.wire.requests.strategies import BacktestRequest, HistoryRequest, Preset, RenderRequest, Trial, Window
+
+__all__ = [
+    "MAX_BARS",
+    "MAX_MARKET_BARS",
+    "MAX_PUSHED_BARS",
+    "AgentName",
+    "Approval",
+    "ApproveRequest",
+    "BacktestRequest",
+    "BarInput",
+    "BarList",
+    "BarPrice",
+    "ClosePositionRequest",
+    "CloseRequest",
+    "ConnectRequest",
+    "ExitsRequest",
+    "FirstOrderRequest",
+    "GuardsRequest",
+    "HistoryRequest",
+    "IndicatorQuery",
+    "KeyRequest",
+    "MarketQuery",
+    "NextRequest",
+    "OrderRequest",
+    "Playback",
+    "Policy",
+    "Preset",
+    "PushRequest",
+    "RenameRequest",
+    "RenderRequest",
+    "Replay",
+    "Request",
+    "RunRequest",
+    "SourceRequest",
+    "SplitRequest",
+    "StrategyOrName",
+    "TimeMs",
+    "Trial",
+    "VetoRequest",
+    "Window",
+]

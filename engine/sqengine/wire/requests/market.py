@@ -1,0 +1,74 @@
+"""Bars that are sent or asked for, and the vendors that supply them."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, SecretStr, model_validator
+
+from sqengine.strategy.forms import (
+    Form,
+    Name,
+    Number,
+    Symbol,
+    Timeframe,
+    problem,
+)
+from sqengine.wire.requests.base import Request, TimeMs
+from sqfeeds.fixed import MAX_PRICE
+
+MAX_BARS = 2_000_000
+# Every book waits while a push is traded, so one is kept short.
+MAX_PUSHED_BARS = 100_000
+MAX_MARKET_BARS = 5_000
+BarPrice = Annotated[Number, Field(gt=0, le=MAX_PRICE)]
+
+
+class BarInput(Form):
+    time_ms: TimeMs
+    open: BarPrice
+    high: BarPrice
+    low: BarPrice
+    close: BarPrice
+    volume: float = Field(0, ge=0, allow_inf_nan=False)
+
+
+BarList = Annotated[list[BarInput], Field(min_length=1, max_length=MAX_BARS)]
+
+
+class PushRequest(Request):
+    """Several bars. One alone may be sent bare."""
+
+    bars: list[BarInput] = Field(min_length=1, max_length=MAX_PUSHED_BARS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wrap_bare_bar(cls, data: Any) -> Any:
+        return {"bars": [data]} if isinstance(data, dict) and "bars" not in data else data
+
+
+class MarketQuery(Request):
+    """Which closed bars are wanted: a symbol's, or those that a book has been fed."""
+
+    symbol: Symbol | None = None
+    run_id: Name | None = None
+    timeframe: Timeframe | None = Field(None, description="Left out, a replay's step, a book's bar size, or 1m.")
+    count: int | None = Field(None, ge=1, le=MAX_MARKET_BARS)
+
+    @model_validator(mode="after")
+    def _names_a_market(self) -> Self:
+        if not (self.symbol or self.run_id):
+            raise problem("missing_field", "Give a symbol, or the run_id of a book.", "symbol")
+        return self
+
+
+class IndicatorQuery(MarketQuery):
+    expression: str = Field(max_length=60, description="Such as ema(21), rsi(14), atr(14), macd or vwap.")
+
+
+class ConnectRequest(Request):
+    provider: Name
+    key: SecretStr | None = None
+    secret: SecretStr | None = None
+    label: Annotated[str, Field(max_length=60)] | None = None
+    replace: bool | Name | None = Field(
+        None, description="The connection whose key this replaces; true for the only one."
+    )
