@@ -3,7 +3,7 @@
 import math
 
 from sqengine.kernel.codes import Arrival, Cause, ExitType, Kind
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import CEILING, scale, share
 from sqengine.kernel.recording import record, record_figures
 from sqengine.kernel.state import Candle, Desk, Lot
@@ -78,7 +78,7 @@ def trail_stops(desk: Desk, bar: Candle) -> None:
             lot.stop = level
 
 
-@inlined
+@compilable
 def _is_tighter(lot: Lot, stop: int) -> bool:
     return (stop - lot.stop) * lot.side > 0
 

@@ -2,7 +2,7 @@
 
 from sqengine.kernel.codes import LOW_LIQUIDITY, SIZE_REDUCED, Arrival, Cause, ExitType, Kind
 from sqengine.kernel.exits import reaches, set_stop, stop_distance, stop_level, target_level
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import (
     MAX_QTY,
     MAX_VALUE,
@@ -23,19 +23,19 @@ from sqengine.kernel.state import Candle, Desk, Lot, Order, Row, Rung
 _LIQUID_SHARE = 0.1
 
 
-@inlined
+@compilable
 def limit_price(desk: Desk, side: int, limit: int, active_ms: int, mark: int, at_open: bool) -> int:
     """Return a limit order's price. It pays slippage only if it could fill as soon as it met the market."""
     marketable_at_once = at_open and desk.gate.previous_ms < active_ms
     return capped(slipped(desk.terms, side, mark), limit, side) if marketable_at_once else mark
 
 
-@inlined
+@compilable
 def capped(price: int, limit: int, side: int) -> int:
     return limit if reaches(price, limit, side) else price
 
 
-@inlined
+@compilable
 def enter(
     desk: Desk, order: Order, lot: Lot, bar: Candle, mark: int, price: int, closed: int, arrival: Arrival
 ) -> bool:
@@ -105,7 +105,7 @@ def close_lots(desk: Desk, first: int, qty: int, price: int, volume: float, reas
     return row
 
 
-@inlined
+@compilable
 def close_rung(desk: Desk, rung: Rung, price: int, volume: float, reason: Cause) -> None:
     cash_before = desk.account.cash
     row = _book_fill(desk, -rung.side, rung.qty, price, volume, reason)
@@ -114,7 +114,7 @@ def close_rung(desk: Desk, rung: Rung, price: int, volume: float, reason: Cause)
     _close_part(desk, rung, rung.qty, desk.account.cash - cash_before)
 
 
-@inlined
+@compilable
 def _close_part(desk: Desk, lot: Lot, part: int, received: int) -> None:
     """Take a part out of a lot, as a trade of the newest fill."""
     account = desk.account
@@ -132,7 +132,7 @@ def _close_part(desk: Desk, lot: Lot, part: int, received: int) -> None:
     trade.risk = worth(account, lot.risk_distance, part, True)
 
 
-@inlined
+@compilable
 def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) -> int:
     """Return what buying power allows of the quantity asked, or 0 after recording a rejection."""
     account = desk.account
@@ -152,7 +152,7 @@ def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) ->
     return qty
 
 
-@inlined
+@compilable
 def _book_fill(desk: Desk, side: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
     account = desk.account
     account.cash += cash_flow(desk.terms, account, side, price, qty)

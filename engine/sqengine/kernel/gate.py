@@ -4,7 +4,7 @@ from sqengine.kernel.codes import NEVER, Cause, OrderType
 from sqengine.kernel.continuity import OUTAGE_MS
 from sqengine.kernel.exits import is_trailing
 from sqengine.kernel.guards import fill_block, highest_safe_price
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import loose_position
 from sqengine.kernel.orders import order_level
 from sqengine.kernel.rungs import arming_time
@@ -12,14 +12,14 @@ from sqengine.kernel.state import Desk, Gate
 from sqfeeds.times import DAY_MS
 
 
-@inlined
+@compilable
 def passes_gate(gate: Gate, time_ms: int, low: int, high: int) -> bool:
-    return time_ms >= gate.due_ms or low <= gate.low or high >= gate.high
+    return (time_ms >= gate.due_ms) | (low <= gate.low) | (high >= gate.high)
 
 
-@inlined
+@compilable
 def follows_break(gate: Gate, previous_ms: int, time_ms: int) -> bool:
-    return time_ms >= gate.day_end_ms or time_ms - previous_ms >= gate.longest_step_ms
+    return (time_ms >= gate.day_end_ms) | (time_ms - previous_ms >= gate.longest_step_ms)
 
 
 @compilable
@@ -37,7 +37,7 @@ def reset_gate(desk: Desk) -> None:
         _watch_rungs(desk)
 
 
-@inlined
+@compilable
 def _watch_lots(desk: Desk) -> None:
     account, gate = desk.account, desk.gate
     gate.trailing = False
@@ -58,7 +58,7 @@ def _watch_lots(desk: Desk) -> None:
     gate.mean_entry = cost / max(abs(loose_position(account)), 1)
 
 
-@inlined
+@compilable
 def _watch_orders(desk: Desk) -> None:
     gate = desk.gate
     kept = 0
@@ -76,7 +76,7 @@ def _watch_orders(desk: Desk) -> None:
     desk.account.order_count = kept
 
 
-@inlined
+@compilable
 def _watch_rungs(desk: Desk) -> None:
     ladder = desk.ladder
     _watch(desk.gate, ladder.stop, -ladder.side)
@@ -109,7 +109,7 @@ def _pass_over_refused(desk: Desk, index: int) -> int:
     return index
 
 
-@inlined
+@compilable
 def _watch(gate: Gate, level: int, direction: int) -> None:
     if direction < 0:
         gate.low = max(gate.low, level)

@@ -4,7 +4,7 @@ from typing import Final
 
 from sqengine.kernel.codes import NEVER, Cause, Kind, State
 from sqengine.kernel.fills import close_lots
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import MAX_VALUE, scale, share, slipped
 from sqengine.kernel.orders import cancel_spent_exits, entries_on, flatten, resting_entries
 from sqengine.kernel.recording import record, record_figures
@@ -14,7 +14,7 @@ from sqengine.kernel.state import Desk, Row
 MAX_LOTS: Final = 10_000
 
 
-@inlined
+@compilable
 def fill_block(desk: Desk, state: State, day: int) -> Cause:
     """Return what keeps any entry from being placed or filled on this day, or NONE."""
     if state == State.PAUSED:
@@ -51,7 +51,7 @@ def placing_block(desk: Desk, state: State, side: int, day: int, leaving: int) -
     return Cause.NONE, 0, 0
 
 
-@inlined
+@compilable
 def is_active(desk: Desk) -> bool:
     return desk.account.state == State.RUNNING or desk.account.state == State.PAUSED
 
@@ -74,7 +74,7 @@ def check_guards(desk: Desk) -> None:
         record_figures(record(desk, Kind.GUARD, Cause.DAILY_LOSS_LIMIT_PCT), account.equity, account.day_start_equity)
 
 
-@inlined
+@compilable
 def highest_safe_price(desk: Desk) -> int:
     position = abs(desk.account.position)
     return NEVER if position == 0 else scale(MAX_VALUE, desk.account.qty_scale, position, False)
@@ -120,7 +120,7 @@ def change_state(desk: Desk, state: State, cause: Cause) -> Row:
     return row
 
 
-@inlined
+@compilable
 def day_floor(desk: Desk) -> int:
     account = desk.account
     return (
@@ -130,7 +130,7 @@ def day_floor(desk: Desk) -> int:
     )
 
 
-@inlined
+@compilable
 def loss_floor(equity: int, pct: int) -> int:
     """Return what is left of equity after this loss, or 0 where the guard is off."""
     return 0 if pct == 0 or equity <= 0 else equity - share(equity, pct, True)

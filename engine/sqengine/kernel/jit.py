@@ -30,27 +30,20 @@ _BARS_WORTH_COMPILING = 400_000
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 _log = logging.getLogger(__name__)
-_unregistered: list[tuple[Callable[..., Any], Callable[..., Any], bool]] = []
+_unregistered: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
 _build_lock = threading.Lock()
 
 
 def compilable(function: Callable[P, R]) -> Callable[P, R]:
     """Let compiled passes call this function, which stays plain Python for everyone else."""
-    _unregistered.append((function, function, False))
-    return function
-
-
-def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """Like `compilable`, for a hot function that is tiny or has one caller. A real call copies every table it takes."""
-    _unregistered.append((function, function, True))
-    return function
+    return compiled_as(function)(function)
 
 
 def compiled_as(stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Like `compilable`, for a function that leans on Python's unbounded integers."""
 
     def register(function: Callable[P, R]) -> Callable[P, R]:
-        _unregistered.append((function, stand_in, True))
+        _unregistered.append((function, stand_in))
         return function
 
     return register
@@ -142,8 +135,9 @@ def _build(function: Callable[P, R]) -> Callable[P, R]:
 
     with _build_lock:
         while _unregistered:
-            original, source, inline = _unregistered.pop()
-            overload(original, jit_options=_OPTIONS | {"forceinline": inline}, strict=False)(_always(source))
+            original, source = _unregistered.pop()
+            # Inlined, since a real call copies every table that it takes.
+            overload(original, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(_always(source))
         prefetching.register()
         if function.__module__.endswith(".loop") and not is_cached():
             _log.warning("Compiling the kernel for large work. This takes about half a minute, once.")

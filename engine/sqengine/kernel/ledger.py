@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sqengine.kernel.codes import INTRABAR_AMBIGUOUS, LOW_LIQUIDITY, Kind
-from sqengine.kernel.jit import Pass, inlined
+from sqengine.kernel.jit import Pass, compilable
 from sqengine.kernel.records import Record, Table
 from sqengine.kernel.state import Row, Trade
 
@@ -71,7 +71,7 @@ def sum_up(ledger: Ledger, rows: Table[Row], trades: Table[Trade]) -> None:
             _add(ledger.multiples, int(multiple * R_SCALE))
 
 
-@inlined
+@compilable
 def _add(total: Total, value: int) -> None:
     total.count += 1
     total.high += value >> 32

@@ -4,15 +4,18 @@ from sqengine.kernel.continuity import follow_on
 from sqengine.kernel.exits import trail_stops
 from sqengine.kernel.gate import follows_break, passes_gate, reset_gate
 from sqengine.kernel.guards import check_guards, halt_before_overflow, highest_safe_price, is_active
-from sqengine.kernel.jit import Pass, compilable, inlined
+from sqengine.kernel.jit import Pass, compilable
 from sqengine.kernel.marking import mark_bars
 from sqengine.kernel.matching import match_inside, match_open
 from sqengine.kernel.orders import expire
+from sqengine.kernel.prefetching import prefetch
 from sqengine.kernel.recording import has_room
 from sqengine.kernel.rules import Decisions, Program, decide
 from sqengine.kernel.rungs import is_past_stop
 from sqengine.kernel.state import Account, Candle, Desk, Tape
 from sqfeeds.calendars import Sessions
+
+_CHANGES_AHEAD = 4
 
 
 @Pass
@@ -31,6 +34,9 @@ def run_bars(
     while index < len(tape.time_ms):
         while decisions.changes[change] < at:
             change += 1
+            coming = decisions.changes[min(change + _CHANGES_AHEAD, len(decisions.changes) - 1)]
+            prefetch(decisions.slots, coming)
+            prefetch(decisions.atr, coming)
         if decisions.slots[at] == 2 * index:
             # The period's last bar is missing, so it closes before this one.
             at = _count_decisions(account, decisions, at, 2 * index)
@@ -57,7 +63,7 @@ def run_bars(
     return index, at
 
 
-@inlined
+@compilable
 def _open_bar(desk: Desk, tape: Tape, index: int, sessions: Sessions) -> None:
     gate = desk.gate
     previous_ms, now_ms = desk.account.now_ms, int(tape.time_ms[index])
@@ -69,7 +75,7 @@ def _open_bar(desk: Desk, tape: Tape, index: int, sessions: Sessions) -> None:
         _trade_bar(desk, _candle(tape, index))
 
 
-@inlined
+@compilable
 def _candle(tape: Tape, index: int) -> Candle:
     return Candle(
         int(tape.open[index]),
@@ -80,7 +86,7 @@ def _candle(tape: Tape, index: int) -> Candle:
     )
 
 
-@inlined
+@compilable
 def _trade_bar(desk: Desk, bar: Candle) -> None:
     now_ms = desk.account.now_ms
     if bar.high > highest_safe_price(desk):
@@ -102,7 +108,7 @@ def _close_bar(desk: Desk, bar: Candle) -> None:
     reset_gate(desk)
 
 
-@inlined
+@compilable
 def _count_decisions(account: Account, decisions: Decisions, at: int, up_to_slot: int) -> int:
     """Count the decision bars that have closed by this slot, and return the first that has not."""
     first = at
@@ -118,7 +124,7 @@ def _count_decisions(account: Account, decisions: Decisions, at: int, up_to_slot
     return at
 
 
-@inlined
+@compilable
 def _run_rules(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
     rows_before = desk.output.rows
     decide(desk, program, decisions, at)

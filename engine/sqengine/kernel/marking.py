@@ -1,40 +1,36 @@
-"""Marking equity at each close. Nearly every bar of a long run is spent here and nowhere else."""
+"""Marking equity at each close. Nearly every bar of a long run is spent here and nowhere else.
+
+Each loop does one thing to slices, with no early exit inside a stride, so that the compiler can vectorise it.
+"""
 
 from sqengine.kernel.codes import NEVER
 from sqengine.kernel.gate import follows_break, passes_gate
 from sqengine.kernel.guards import day_floor, is_active, loss_floor
-from sqengine.kernel.jit import inlined
-from sqengine.kernel.money import MAX_VALUE, equity_at
+from sqengine.kernel.jit import compilable
+from sqengine.kernel.money import MAX_VALUE, signed_worth
 from sqengine.kernel.prefetching import prefetch
 from sqengine.kernel.state import Account, Desk, Gate, Tally, Tape
+from sqfeeds.bars import Ints
 
-# Only a bar that trades reads its open and volume, and waiting for them then took a tenth of a long run.
-_LOOK_AHEAD = 64
+_STRIDE = 16
+_LOOK_AHEAD = 256
+_BARS_A_CACHE_LINE = 8
 
 
-@inlined
+@compilable
 def mark_bars(desk: Desk, tape: Tape, first: int, last: int) -> tuple[int, bool]:
     """Mark from `first` as far as `last`, a close that trips a guard, or the bar before one that passes the gate.
 
     Return the last bar marked, and whether its close needs the guards.
     """
     account, tally = desk.account, desk.tally
-    floor_today = day_floor(desk)
-    index = first
-    while True:
-        # Between these two, a close sets no record and trips nothing.
-        floor = max(loss_floor(account.peak, desk.terms.max_drawdown_pct), floor_today) if is_active(desk) else -NEVER
-        ceiling = min(account.peak, tally.high_water, MAX_VALUE)
-        index, ended = _coast(account, desk.gate, tape, index, last, max(tally.trough - 1, floor), ceiling)
-        account.equity = tape.equity[index]
-        account.peak = max(account.peak, account.equity)
-        note_equity(tally, account.equity)
-        guarded = account.equity <= floor or account.equity > MAX_VALUE
-        if guarded or ended:
-            break
-        index += 1
+    end = _next_to_pass(desk.gate, tape, first + 1, last + 1)
+    equities = tape.equity[first:end]
+    least, most = _fill_equities(account, tape.close[first:end], equities)
+    count, guarded = _note_equities(desk, equities, least, most)
 
-    count = index + 1 - first
+    index = first + count - 1
+    account.equity = tape.equity[index]
     account.last_close = tape.close[index]
     account.now_ms = tape.time_ms[index]
     account.bars_seen += count
@@ -45,7 +41,7 @@ def mark_bars(desk: Desk, tape: Tape, first: int, last: int) -> tuple[int, bool]
     return index, guarded
 
 
-@inlined
+@compilable
 def note_equity(tally: Tally, equity: int) -> None:
     if equity > tally.high_water:
         tally.high_water = tally.trough = equity
@@ -54,22 +50,78 @@ def note_equity(tally: Tally, equity: int) -> None:
         tally.max_drawdown = max(tally.max_drawdown, float(tally.high_water - equity) / float(tally.high_water))
 
 
-@inlined
-def _coast(account: Account, gate: Gate, tape: Tape, first: int, last: int, low: int, high: int) -> tuple[int, bool]:
-    """Mark bars while equity stays over `low` and at most `high`. Return the last, and if the run has ended."""
-    # Slices let the compiler see that no index is negative, and drop its checks.
-    times, lows, highs = tape.time_ms[first : last + 1], tape.low[first : last + 1], tape.high[first : last + 1]
-    closes, equities = tape.close[first : last + 1], tape.equity[first : last + 1]
-    for offset in range(len(times) - 1):
-        equities[offset] = equity = equity_at(account, int(closes[offset]))
-        prefetch(tape.open, first + offset + _LOOK_AHEAD)
-        prefetch(tape.volume, first + offset + _LOOK_AHEAD)
-        next_ms = times[offset + 1]
-        if follows_break(gate, times[offset], next_ms) or passes_gate(
-            gate, next_ms, lows[offset + 1], highs[offset + 1]
-        ):
-            return first + offset, True
-        if equity <= low or equity > high:
-            return first + offset, False
-    equities[-1] = equity_at(account, int(closes[-1]))
-    return last, True
+@compilable
+def _fetch_ahead(tape: Tape, index: int) -> None:
+    """A long run's bars are not in the processor's cache, and waiting for them took half of the loop's time."""
+    for ahead in range(index + _LOOK_AHEAD, index + _LOOK_AHEAD + _STRIDE, _BARS_A_CACHE_LINE):
+        prefetch(tape.time_ms, ahead)
+        prefetch(tape.open, ahead)
+        prefetch(tape.high, ahead)
+        prefetch(tape.low, ahead)
+        prefetch(tape.close, ahead)
+        prefetch(tape.volume, ahead)
+
+
+@compilable
+def _next_to_pass(gate: Gate, tape: Tape, index: int, end: int) -> int:
+    """Return the first bar from `index` that passes the gate or follows a break, or else `end`."""
+    while index < end and index + _STRIDE <= len(tape.time_ms):
+        _fetch_ahead(tape, index)
+        offset = _first_to_pass(gate, tape, index, _STRIDE)
+        index += offset
+        if offset < _STRIDE:
+            return min(index, end)
+    return end if index >= end else index + _first_to_pass(gate, tape, index, end - index)
+
+
+@compilable
+def _first_to_pass(gate: Gate, tape: Tape, start: int, count: int) -> int:
+    earlier, times, lows, highs = tape.time_ms[start - 1 :], tape.time_ms[start:], tape.low[start:], tape.high[start:]
+    found = count
+    for offset in range(count):
+        now_ms = times[offset]
+        passes = follows_break(gate, earlier[offset], now_ms) | passes_gate(gate, now_ms, lows[offset], highs[offset])
+        found = min(found, offset if passes else count)
+    return found
+
+
+@compilable
+def _fill_equities(account: Account, closes: Ints, equities: Ints) -> tuple[int, int]:
+    """Write the equity at each close, and return the least and the most."""
+    cash, position, qty_scale = account.cash, account.position, account.qty_scale
+    if position == 0:
+        for offset in range(len(equities)):
+            equities[offset] = cash
+        return cash, cash
+    least, most = NEVER, -NEVER
+    for offset in range(len(equities)):
+        equities[offset] = equity = cash + signed_worth(position, qty_scale, int(closes[offset]))
+        least, most = min(least, equity), max(most, equity)
+    return least, most
+
+
+@compilable
+def _note_equities(desk: Desk, equities: Ints, least: int, most: int) -> tuple[int, bool]:
+    """Take in closes up to one that needs the guards. Return how many, and whether there was one."""
+    account, tally = desk.account, desk.tally
+    floor = _floor(desk)
+    if least > floor and most <= min(account.peak, tally.high_water, MAX_VALUE):
+        note_equity(tally, least)
+        return len(equities), False
+    for offset in range(len(equities)):
+        equity = int(equities[offset])
+        note_equity(tally, equity)
+        if equity > account.peak:
+            account.peak = equity
+            floor = _floor(desk)
+        if equity <= floor or equity > MAX_VALUE:
+            return offset + 1, True
+    return len(equities), False
+
+
+@compilable
+def _floor(desk: Desk) -> int:
+    """Return the highest equity that would trip a guard."""
+    if not is_active(desk):
+        return -NEVER
+    return max(loss_floor(desk.account.peak, desk.terms.max_drawdown_pct), day_floor(desk))

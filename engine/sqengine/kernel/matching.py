@@ -4,7 +4,7 @@ from sqengine.kernel.codes import INTRABAR_AMBIGUOUS, NEVER, Arrival, Cause, Int
 from sqengine.kernel.exits import entered_inside, extreme, reaches
 from sqengine.kernel.fills import capped, close_lots, enter, limit_price
 from sqengine.kernel.guards import fill_block
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import held_side, loose_position, slipped, step_worth
 from sqengine.kernel.orders import cancel_spent_exits, count_entry, first_lot, order_level, reject
 from sqengine.kernel.recording import record_order
@@ -39,7 +39,7 @@ def match_inside(desk: Desk, bar: Candle) -> None:
             _exit_lot(desk, index, bar, lot.stop, Cause.STOP, True)
 
 
-@inlined
+@compilable
 def match_open(desk: Desk, bar: Candle) -> None:
     for index in range(desk.account.lot_count):
         _exit_if_reached(desk, index, bar, bar.open, bar.open)
@@ -92,7 +92,7 @@ def _travel(desk: Desk, bar: Candle, price: int, goal: int, direction: int) -> N
             _exit_lot(desk, index, bar, price, Cause.STOP if stopped else Cause.TARGET, ambiguous)
 
 
-@inlined
+@compilable
 def _rung_ahead(desk: Desk, index: int, price: int, goal: int, direction: int) -> int:
     """Return the next rung on the way, passing over any that price is beyond already, which was refused there."""
     index = next_rung(desk, index, goal, direction)
@@ -101,7 +101,7 @@ def _rung_ahead(desk: Desk, index: int, price: int, goal: int, direction: int) -
     return index
 
 
-@inlined
+@compilable
 def _next_level(desk: Desk, bar: Candle, price: int, goal: int, direction: int, rung_at: int) -> tuple[int, int, int]:
     """Return what price meets first on its way to the goal, that thing's index, and its level."""
     nearest = (NEVER, 0, 0)
@@ -194,7 +194,7 @@ def _work_order(desk: Desk, order: Order, bar: Candle, mark: int, at_open: bool)
     cancel_spent_exits(desk)
 
 
-@inlined
+@compilable
 def _trade(desk: Desk, order: Order, bar: Candle, mark: int, price: int, arrival: Arrival) -> bool:
     """Close what lies on the other side, then enter if the order goes that far. Say whether a lot was opened."""
     account = desk.account

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from sqengine.kernel.codes import LONG, SHORT
-from sqengine.kernel.jit import compilable, compiled_as, inlined
+from sqengine.kernel.jit import compilable, compiled_as
 from sqengine.kernel.state import Account, Terms
 
 HUNDRED_PCT: Final = 100 * 10**8
@@ -14,18 +14,21 @@ MAX_QTY: Final = 2 * 10**18
 # Results stick here rather than wrap. It is past every limit above, and two of them still fit in 64 bits.
 CEILING: Final = 4 * 10**18
 
+_JUST_UNDER_ONE = 1 - 2.0**-50  # by more than seven roundings, so that an estimate is never too high
+
 
 def _scale_in_64_bits(value: int, times: int, over: int, round_up: bool) -> int:
-    # A float gives the quotient to 50 bits, so the remainder is small, and wrapping arithmetic finds it exactly.
-    estimate = float(value) * float(times) / float(over)
-    if estimate > 1.1 * CEILING:
-        return CEILING
-    quotient = int(estimate)
-    remainder = int(np.int64(np.uint64(value) * np.uint64(times) - np.uint64(quotient) * np.uint64(over)))
-    if remainder < 0 or remainder >= over:
-        quotient += remainder // over
-        remainder %= over
-    return min(quotient + int(round_up & (remainder > 0)), CEILING)
+    # A float gives the quotient to 49 bits, so the remainder is small, and wrapping arithmetic finds it exactly.
+    # A second float divides that, since a division of integers would keep a loop from being vectorised.
+    inverse, divisor = _JUST_UNDER_ONE / float(over), np.uint64(over)
+    quotient = int(min(float(value) * (float(times) * inverse), float(CEILING)))
+    remainder = np.uint64(value) * np.uint64(times) - np.uint64(quotient) * divisor
+    if remainder >= divisor:
+        more = np.uint64(min(float(remainder) * inverse, float(CEILING)))
+        remainder -= more * divisor
+        carry = np.uint64(remainder >= divisor)
+        quotient, remainder = quotient + int(np.int64(more + carry)), remainder - carry * divisor
+    return min(quotient + int(round_up & (remainder != 0)), CEILING)
 
 
 @compiled_as(_scale_in_64_bits)
@@ -35,12 +38,12 @@ def scale(value: int, times: int, over: int, round_up: bool) -> int:
     return min(quotient + (round_up and remainder > 0), CEILING)
 
 
-@inlined
+@compilable
 def share(value: int, pct: int, round_up: bool) -> int:
     return scale(value, pct, HUNDRED_PCT, round_up)
 
 
-@inlined
+@compilable
 def worth(account: Account, price: int, qty: int, round_up: bool) -> int:
     return scale(price, qty, account.qty_scale, round_up)
 
@@ -50,19 +53,19 @@ def step_worth(account: Account, price: int) -> int:
     return worth(account, price, account.qty_step, True)
 
 
-@inlined
+@compilable
 def held_side(account: Account) -> int:
     """Return the side of a position that is not flat."""
     return LONG if account.position > 0 else SHORT
 
 
-@inlined
+@compilable
 def loose_position(account: Account) -> int:
     """Return the position outside any ladder, which is all that rules and orders see."""
     return account.position - account.ladder_position
 
 
-@inlined
+@compilable
 def fee_on(terms: Terms, account: Account, price: int, qty: int) -> int:
     return share(worth(account, price, qty, True), terms.fee_pct, True)
 
@@ -78,13 +81,15 @@ def slipped(terms: Terms, side: int, price: int) -> int:
     return max(price + side * share(price, terms.slippage_pct, True), 1)
 
 
-@inlined
+@compilable
 def equity_at(account: Account, price: int) -> int:
-    position = account.position
-    if position == 0:
-        return account.cash
-    value = worth(account, price, abs(position), position < 0)
-    return account.cash + (value if position > 0 else -value)
+    return account.cash + signed_worth(account.position, account.qty_scale, price)
+
+
+@compilable
+def signed_worth(position: int, qty_scale: int, price: int) -> int:
+    value = scale(price, abs(position), qty_scale, position < 0)
+    return value if position > 0 else -value
 
 
 @compilable
@@ -93,6 +98,6 @@ def buying_power(account: Account, price: int) -> int:
     return equity - abs(equity - account.cash)
 
 
-@inlined
+@compilable
 def whole_steps(account: Account, qty: int) -> int:
     return qty if account.qty_step == 1 else qty - qty % account.qty_step

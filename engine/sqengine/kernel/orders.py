@@ -1,14 +1,14 @@
 """Placing and ending resting orders. The table is in order of age."""
 
 from sqengine.kernel.codes import NEVER, NO_RULE, Cause, ExitType, Intent, Kind, OrderType, SizeType
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import HUNDRED_PCT, held_side, loose_position
 from sqengine.kernel.recording import record_figures, record_order
 from sqengine.kernel.rungs import disarm
 from sqengine.kernel.state import Desk, Order
 
 
-@inlined
+@compilable
 def draft(desk: Desk) -> Order:
     """Return the free slot that the next `place` will take."""
     return desk.orders[desk.account.order_count]
@@ -27,7 +27,7 @@ def place(desk: Desk, day: int) -> None:
     record_order(desk, Kind.ORDER, Cause.NONE, order).figure = order.intent
 
 
-@inlined
+@compilable
 def count_entry(desk: Desk, day: int) -> None:
     desk.account.entries_placed = entries_on(desk, day) + 1
     desk.account.entries_day = day
@@ -61,7 +61,7 @@ def flatten(desk: Desk, cancel_cause: Cause, exit_reason: Cause) -> None:
         place_close(desk, NO_RULE, HUNDRED_PCT, exit_reason)
 
 
-@inlined
+@compilable
 def entries_on(desk: Desk, day: int) -> int:
     return desk.account.entries_placed if desk.account.entries_day == day else 0
 
@@ -120,7 +120,7 @@ def cancel_spent_exits(desk: Desk) -> None:
             short_ahead = short_ahead or order.side < 0
 
 
-@inlined
+@compilable
 def first_lot(desk: Desk, order: Order) -> int:
     """Return the index of the lot that an order closes first, or -1 if it is for one lot and that has gone."""
     if order.lot_id == 0:

@@ -1,11 +1,11 @@
 """Writing events, and making sure that there is room for them."""
 
 from sqengine.kernel.codes import NO_RULE, Cause, Kind
-from sqengine.kernel.jit import inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.state import Desk, Order, Row
 
 
-@inlined
+@compilable
 def record(desk: Desk, kind: Kind, cause: Cause) -> Row:
     """Start an event at the bar in hand, for the caller to fill in."""
     row = desk.rows[desk.output.rows]
@@ -21,7 +21,7 @@ def record(desk: Desk, kind: Kind, cause: Cause) -> Row:
     return row
 
 
-@inlined
+@compilable
 def record_order(desk: Desk, kind: Kind, cause: Cause, order: Order) -> Row:
     row = record(desk, kind, cause)
     row.order_id = order.id
@@ -31,13 +31,13 @@ def record_order(desk: Desk, kind: Kind, cause: Cause, order: Order) -> Row:
     return row
 
 
-@inlined
+@compilable
 def record_figures(row: Row, figure: int, bound: int) -> None:
     row.figure = figure
     row.bound = bound
 
 
-@inlined
+@compilable
 def room_needed(desk: Desk, rule_count: int) -> tuple[int, int, int, int]:
     """Return how many lots, orders, rows and trades the busiest possible next bar would need."""
     account = desk.account
@@ -50,7 +50,7 @@ def room_needed(desk: Desk, rule_count: int) -> tuple[int, int, int, int]:
     return lots + rungs, orders, rows, desk.output.trades + lots + orders + rungs
 
 
-@inlined
+@compilable
 def has_room(desk: Desk, rule_count: int) -> bool:
     lots, orders, rows, trades = room_needed(desk, rule_count)
     return (

@@ -8,7 +8,7 @@ from sqengine.kernel.codes import Action, Cause, Kind
 from sqengine.kernel.conditions import EQUAL_WITHIN, FALSE, NEITHER, TRUE, Edge, Truths, on_edge, side_of
 from sqengine.kernel.exits import record_exits, set_stop
 from sqengine.kernel.guards import halt, is_active, placing_block
-from sqengine.kernel.jit import inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import HUNDRED_PCT, loose_position
 from sqengine.kernel.orders import cancel_all, draft, place, place_close, resting_entries
 from sqengine.kernel.recording import record, record_figures
@@ -66,7 +66,7 @@ class Decisions(NamedTuple):
     age_bars: Floats
 
 
-@inlined
+@compilable
 def decide(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
     desk.gate.review_rules = False
     _evaluate(desk, program, decisions, at)
@@ -77,7 +77,7 @@ def decide(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
             _act(desk, program, index, at, int(decisions.close[at]))
 
 
-@inlined
+@compilable
 def _evaluate(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
     nodes = program.nodes
     for index in range(len(nodes) - 1, -1, -1):
@@ -100,7 +100,7 @@ def _evaluate(desk: Desk, program: Program, decisions: Decisions, at: int) -> No
             node.truth = _position_truth(desk, node, program.node_memory[index], decisions, at)
 
 
-@inlined
+@compilable
 def _position_truth(desk: Desk, node: Node, memory: NodeMemory, decisions: Decisions, at: int) -> int:
     account = desk.account
     figures = decisions.age_bars if node.test == Test.AGE_BARS else decisions.unrealized_pct
@@ -123,7 +123,7 @@ def _position_truth(desk: Desk, node: Node, memory: NodeMemory, decisions: Decis
     return on_edge(node.edge, previous, memory.side)
 
 
-@inlined
+@compilable
 def _is_free(desk: Desk, program: Program, index: int) -> bool:
     """Say whether a rule whose condition holds has anything to do, and may do it."""
     account, rule, memory = desk.account, program.rules[index], program.rule_memory[index]
@@ -142,7 +142,7 @@ def _is_free(desk: Desk, program: Program, index: int) -> bool:
     return True
 
 
-@inlined
+@compilable
 def _act(desk: Desk, program: Program, index: int, at: int, close: int) -> None:
     rule, memory, order = program.rules[index], program.rule_memory[index], program.orders[index]
     is_entry = rule.action == Action.BUY or rule.action == Action.SELL
@@ -168,7 +168,7 @@ def _act(desk: Desk, program: Program, index: int, at: int, close: int) -> None:
         place_close(desk, index, order.size_value, Cause.RULE)
 
 
-@inlined
+@compilable
 def _is_blocked(desk: Desk, memory: RuleMemory, order: Order, at: int, close: int) -> bool:
     """Hold an entry to the guards. A blocked reversal still closes the other side."""
     account = desk.account
@@ -188,7 +188,7 @@ def _is_blocked(desk: Desk, memory: RuleMemory, order: Order, at: int, close: in
     return cause != Cause.NONE
 
 
-@inlined
+@compilable
 def _record_signal(desk: Desk, rule: int, at: int, close: int) -> None:
     row = record(desk, Kind.SIGNAL, Cause.NONE)
     row.rule = rule

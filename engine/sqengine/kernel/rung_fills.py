@@ -4,13 +4,13 @@ from sqengine.kernel.codes import Arrival, Cause
 from sqengine.kernel.exits import reaches
 from sqengine.kernel.fills import close_rung, enter, limit_price
 from sqengine.kernel.guards import fill_block
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.orders import reject
 from sqengine.kernel.rungs import rest, resting_level, resting_side
 from sqengine.kernel.state import Candle, Desk, Rung
 
 
-@inlined
+@compilable
 def open_reaches_a_rung(desk: Desk, price: int) -> bool:
     ladder = desk.ladder
     return (ladder.last_held >= 0 and reaches(price, desk.rungs[ladder.last_held].exit_level, ladder.side)) or (
@@ -29,19 +29,19 @@ def match_rungs_at_open(desk: Desk, bar: Candle) -> None:
             index = next_rung(desk, index + rung_step(desk, direction), bar.open, direction)
 
 
-@inlined
+@compilable
 def nearest_rung(desk: Desk, direction: int) -> int:
     """Return the index at which to start looking, for a price that rises (1) or falls (-1)."""
     ladder = desk.ladder
     return -1 if not ladder.armed else ladder.last_held if direction == ladder.side else ladder.first_empty
 
 
-@inlined
+@compilable
 def rung_step(desk: Desk, direction: int) -> int:
     return -direction * desk.ladder.side
 
 
-@inlined
+@compilable
 def next_rung(desk: Desk, index: int, goal: int, direction: int) -> int:
     """Return the first rung from this index on whose order a price that moves to the goal reaches, or -1."""
     leaving = direction == desk.ladder.side
@@ -77,7 +77,7 @@ def fill_rung(desk: Desk, index: int, bar: Candle, mark: int, at_open: bool) -> 
     rest(desk, rung, account.now_ms + 1)
 
 
-@inlined
+@compilable
 def _enter_rung(desk: Desk, rung: Rung, bar: Candle, mark: int, price: int, arrival: Arrival) -> bool:
     order = desk.rung_entry
     order.id, order.rung = rung.resting_id, rung.rung

@@ -6,12 +6,12 @@ them, and the next one to fill is found without a search.
 
 from sqengine.kernel.codes import NEVER, Cause, ExitType, Kind, State
 from sqengine.kernel.exits import reaches
-from sqengine.kernel.jit import compilable, inlined
+from sqengine.kernel.jit import compilable
 from sqengine.kernel.recording import record
 from sqengine.kernel.state import Desk, Ladder, Rung
 
 
-@inlined
+@compilable
 def arming_time(desk: Desk) -> int:
     """Return when the ladder is due to be placed, or NEVER."""
     ladder = desk.ladder
@@ -29,7 +29,7 @@ def arm(desk: Desk) -> None:
         rest(desk, desk.rungs[index], desk.account.now_ms)
 
 
-@inlined
+@compilable
 def rest(desk: Desk, rung: Rung, active_ms: int) -> None:
     desk.account.last_order_id += 1
     rung.resting_id = desk.account.last_order_id
@@ -58,22 +58,22 @@ def disarm(desk: Desk, cause: Cause) -> None:
             lot.stop = lot.target = lot.stop_value = lot.risk_distance = rung.qty = 0
 
 
-@inlined
+@compilable
 def resting_side(ladder: Ladder, rung: Rung) -> int:
     return -ladder.side if rung.qty != 0 else ladder.side
 
 
-@inlined
+@compilable
 def resting_level(rung: Rung) -> int:
     return rung.exit_level if rung.qty != 0 else rung.entry_level
 
 
-@inlined
+@compilable
 def is_past_stop(ladder: Ladder, close: int) -> bool:
     return ladder.armed and reaches(close, ladder.stop, -ladder.side) and close != ladder.stop
 
 
-@inlined
+@compilable
 def _record_resting(desk: Desk, kind: Kind, cause: Cause, rung: Rung) -> None:
     row = record(desk, kind, cause)
     row.order_id = rung.resting_id

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqengine.kernel.conditions import BELOW, side_of
 from sqengine.kernel.indicators.market import Market, Memories, Memory
-from sqengine.kernel.jit import Pass, inlined
+from sqengine.kernel.jit import Pass, compilable
 from sqengine.kernel.periods import Candles
 from sqengine.kernel.records import Record
 from sqfeeds.bars import Floats, Ints
@@ -55,7 +55,7 @@ def opening_range(market: Market, minutes: int, direction: int, once: bool) -> F
     return market.column(f"opening_range({minutes},{direction},{once})", OpeningRange, fill)
 
 
-@inlined
+@compilable
 def _day_end(time_ms: int, shift_ms: int) -> int:
     return time_ms - (time_ms - shift_ms) % DAY_MS + DAY_MS
 

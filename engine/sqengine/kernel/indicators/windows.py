@@ -7,7 +7,7 @@ import numpy as np
 
 from sqengine.kernel.conditions import BELOW, side_of
 from sqengine.kernel.indicators.market import Market, Memory
-from sqengine.kernel.jit import Pass, compilable, inlined
+from sqengine.kernel.jit import Pass, compilable
 from sqengine.kernel.records import Record
 from sqfeeds.bars import Floats
 
@@ -193,7 +193,7 @@ def _slide_extreme(state: Extreme, window: Floats, values: Floats, sign: float, 
     state.count, state.slot, state.since_wrap = count, slot, since_wrap
 
 
-@inlined
+@compilable
 def _greater(one: float, other: float) -> float:
     return one if one > other else other  # `max` would also look for NaN
 
