@@ -11,7 +11,9 @@ from pydantic_core import from_json
 
 from sqfeeds.errors import Invalid, Refusal
 
-_MAX_FILE_BYTES = 5 * 2**20
+MAX_STRATEGY_MB = 5
+
+_MAX_FILE_BYTES = MAX_STRATEGY_MB * 2**20
 _SYNTAX_SLIPS = {
     r"//|/\*|#": "JSON has no comments, so remove this one",
     r"['‘’“”„]": 'put text in straight double quotes (")',
@@ -27,6 +29,8 @@ def parse_json(body: bytes, what: str) -> Any:
     try:
         return from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
     except ValueError as error:
+        if "recursion limit" in str(error):
+            raise Invalid(f"{what} nests more than 200 deep. Flatten it.", "bad_json") from None
         raise Invalid(f"{what} is not valid JSON: {error}.", "bad_json") from None
 
 
@@ -43,9 +47,7 @@ def read_json_file(path: Path) -> Any:
         with path.open("rb") as file:
             data = file.read(_MAX_FILE_BYTES + 1)
         if len(data) > _MAX_FILE_BYTES:
-            raise Invalid(
-                f"{path} is over {_MAX_FILE_BYTES >> 20} MB, so it is no strategy. Check the path.", "bad_file"
-            )
+            raise Invalid(f"{path} is over {MAX_STRATEGY_MB} MB, so it is no strategy. Check the path.", "bad_file")
         return json.loads(data, object_pairs_hook=distinct)
     except Refusal:
         raise
