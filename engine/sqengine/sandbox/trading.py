@@ -43,6 +43,8 @@ from sqfeeds.times import iso, size_name
 
 R = TypeVar("R", bound=replies.Reply)
 
+MAX_WAITING = 1_000
+
 
 class Trading:
     def __init__(self, shelf: Shelf, sources: Sources, policies: Policies, attention: Attention) -> None:
@@ -169,6 +171,7 @@ class Trading:
     def change_exits(self, caller: Caller, run_id: str, lot_id: str, request: ExitsRequest) -> replies.Ack:
         with self.acting(caller, run_id) as (book, arrival_ms):
             _refuse_while_in_doubt(book)
+            _check_room_to_wait(book)
             atr = ready_atr(book.trader, request.stop_loss, request.take_profit)
             with_exits(find_lot(book.trader, lot_id), request, atr)  # so that a bad change is refused now
             command = Command(
@@ -179,6 +182,8 @@ class Trading:
     def control(self, caller: Caller, run_id: str, verb: Control) -> replies.Ack:
         with self.acting(caller, run_id) as (book, arrival_ms):
             agent, record = book.manifest.agent, self._policies.of(book.manifest.agent)
+            if verb != "stop" and not caller.is_operator:
+                _check_room_to_wait(book)
             if verb == "resume":
                 _check_resume(caller, book)
                 if record.paused:
@@ -302,6 +307,13 @@ def _refuse_while_in_doubt(book: Book) -> None:
         raise Conflict(
             splitting.question(book, book.intake.jump) if book.intake.has_asked else checking, "split_unsettled"
         )
+
+
+def _check_room_to_wait(book: Book) -> None:
+    """Every checkpoint holds all that wait, and over a weekend no bar comes to clear them."""
+    if len(book.waiting) >= MAX_WAITING:
+        message = f"A book holds at most {MAX_WAITING:,} changes that wait for its next bar. Try again after that."
+        raise Conflict(message, "too_many_changes")
 
 
 def _check_resume(caller: Caller, book: Book) -> None:
