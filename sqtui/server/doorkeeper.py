@@ -30,9 +30,15 @@ class Doorkeeper:
         if name not in self._names and not (self._takes_any_address and _is_address(name)):
             message = f"This sandbox is not {name[:100]!r}. If it is, add that name to SQTUI_ALLOWED_HOSTS."
             return Forbidden(message, "bad_host")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+        is_foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+        if is_foreign or _is_embedded_elsewhere(headers):
             return Forbidden("This sandbox takes no requests from other sites' pages.", "bad_origin")
         return None
+
+
+def _is_embedded_elsewhere(headers: Headers) -> bool:
+    """A page's images, scripts and frames are fetched with no Origin. A link that a person follows is let in."""
+    return headers.get("sec-fetch-site") in ("cross-site", "same-site") and headers.get("sec-fetch-dest") != "document"
 
 
 def _is_address(name: str) -> bool:

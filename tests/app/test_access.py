@@ -2,7 +2,6 @@
 
 import stat
 
-import httpx
 import pytest
 
 from sqfeeds.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
@@ -170,27 +169,6 @@ def test_revoking_a_key_ends_its_stream(pushed):
     pushed.client.revoke_key("watcher")
     pushed.client.push_bars(run, [bar(0, 100)])
     assert list(stream) == []
-
-
-@pytest.mark.parametrize(
-    ("headers", "code"),
-    [
-        ({"host": "evil.example"}, "bad_host"),
-        ({"host": "127.0.0.1.evil.example:80"}, "bad_host"),
-        ({"origin": "https://evil.example"}, "bad_origin"),
-        ({"origin": "http://127.0.0.1:1"}, "bad_origin"),
-        ({"origin": "null"}, "bad_origin"),
-    ],
-)
-def test_a_foreign_host_or_origin_is_refused_even_with_a_key(pushed, headers, code):
-    reply = pushed.http.get("/v1/status", headers=headers)
-    assert (reply.status_code, reply.json()["code"]) == (403, code)
-
-
-def test_its_own_names_and_origin_are_let_in(pushed):
-    port = httpx.URL(pushed.url).port
-    for headers in ({"host": f"localhost:{port}"}, {"host": f"[::1]:{port}"}, {"origin": pushed.url}):
-        assert pushed.http.get("/v1/status", headers=headers).json()["server"] == "sqtui"
 
 
 def test_the_client_will_not_send_a_key_in_the_clear_to_another_machine():

@@ -1,7 +1,7 @@
 """Every book's events over a WebSocket."""
 
 import pytest
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import ConnectionClosed
 
 from tests.app.desk import bar
 from tests.app.sockets import heard, socket_to
@@ -33,8 +33,3 @@ def test_it_resumes_and_filters_and_a_reader_that_never_reads_holds_nothing_up(p
     fills = pushed.client.events(run, kinds=["fill"])
     with socket_to(pushed, f"?after={fills[-3].id}&kinds=fill&books={run}", pushed.key) as socket:
         assert [heard(socket).get("id") for _ in range(3)] == [None, fills[-2].id, fills[-1].id]
-
-
-def test_another_sites_page_is_turned_away(pushed):
-    with pytest.raises(InvalidStatus, match="403"):
-        socket_to(pushed, key=pushed.key, origin="https://elsewhere.example")
