@@ -51,6 +51,7 @@ class Transport:
         self._http = httpx.Client(
             base_url=base,
             headers={"authorization": f"Bearer {key}"} if key else {},
+            limits=httpx.Limits(max_keepalive_connections=20),  # and no cap on the rest, as each stream holds one
             trust_env=not nearby,  # a proxy must never see a local key
             verify=base.scheme == "https",  # loading certificates is most of a short command's time
         )

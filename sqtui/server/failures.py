@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 from sqengine.strategy.findings import InvalidForm, findings_of
 from sqengine.wire.replies import Failure
+from sqengine.wire.requests.market import MAX_LABEL, MAX_VENDOR_KEY
 from sqfeeds.errors import Refusal
 from sqtui.statuses import status_of
 
@@ -39,9 +40,9 @@ def answer_failures(app: FastAPI) -> None:
         errors = [each | {"loc": each["loc"][1:]} for each in error.errors()]
         if request.url.path.startswith("/v1/auth/"):
             # These bodies hold vendor keys, which a finding would quote.
-            return failure_response(
-                Refusal("Send {provider, key, secret?, label?, replace?}, each as text.", "bad_value"), 422
-            )
+            lengths = f"A key is at most {MAX_VENDOR_KEY:,} characters, and a label {MAX_LABEL}."
+            message = f"Send {{provider, key, secret?, label?, replace?}}, each as text. {lengths}"
+            return failure_response(Refusal(message, "bad_value"), 422)
         return failure_response(InvalidForm(findings_of(errors, error.body or dict(request.query_params))))
 
     @app.exception_handler(HTTPException)

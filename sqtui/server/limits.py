@@ -1,8 +1,10 @@
-"""Rate limits for each key, set to stop a runaway loop and nothing else."""
+"""How fast each key may call and how many streams it may hold, set to stop a runaway loop and nothing else."""
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sqengine.sandbox.access import Caller
@@ -11,6 +13,8 @@ from sqtui.server.failures import Refused
 
 # For each sort of request: how many a second, how many at once, and how many a bar that moves a book on earns back.
 ALLOWANCES = {"reads": (200, 2_000, 50), "writes": (20, 200, 20), "signals": (0.5, 30, 1)}
+MAX_STREAMS_A_KEY = 2_000
+MAX_STREAMS = 5_000
 
 
 @dataclass
@@ -20,10 +24,11 @@ class _Bucket:
 
 
 class Limits:
-    """The operator has none. Bars earn requests, so a pusher goes as fast as it likes for as long as it gets on."""
+    """The operator has no rate. Bars earn requests, so a pusher goes as fast as it likes for as long as it gets on."""
 
     def __init__(self) -> None:
         self._buckets: defaultdict[tuple[str, str], _Bucket] = defaultdict(_Bucket)
+        self._streams: Counter[str] = Counter()
 
     def spend(self, caller: Caller, sort: str) -> None:
         if caller.is_operator:
@@ -39,3 +44,19 @@ class Limits:
     def earn(self, caller: Caller) -> None:
         for sort, (_, _, earned) in ALLOWANCES.items():
             self._buckets[caller.key_id, sort].spent -= earned
+
+    def check_room_for_stream(self, caller: Caller) -> None:
+        advice = "Close some: one /v1/alerts/stream follows every book."
+        if self._streams[caller.key_id] >= MAX_STREAMS_A_KEY:
+            raise TooFast(f"A key holds at most {MAX_STREAMS_A_KEY:,} streams open. {advice}", "too_many_streams")
+        if self._streams.total() >= MAX_STREAMS:
+            raise TooFast(f"A sandbox holds at most {MAX_STREAMS:,} streams open. {advice}", "too_many_streams")
+
+    @contextmanager
+    def streaming(self, caller: Caller) -> Iterator[None]:
+        self.check_room_for_stream(caller)
+        self._streams[caller.key_id] += 1
+        try:
+            yield
+        finally:
+            self._streams[caller.key_id] -= 1

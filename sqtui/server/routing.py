@@ -1,6 +1,6 @@
-"""What every route shares: strict JSON bodies, and a key and its rate checked before any body is read."""
+"""What every route shares: a key and its rate checked before any body is read."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -10,12 +10,10 @@ from fastapi.routing import APIRoute
 
 from sqengine.sandbox import Sandbox
 from sqengine.sandbox.access import Caller
-from sqengine.strategy.json_text import parse_json
-from sqfeeds.errors import Invalid, Unauthorized
+from sqfeeds.errors import Unauthorized
 from sqtui.server import retries
-from sqtui.server.failures import Refused
+from sqtui.server.bodies import JsonRequest, holds_bars
 
-MAX_BODY_BYTES = 256 * 2**20
 # The tag of a POST that changes nothing.
 ONLY_READS = "changes nothing"
 SIGNALS = "signals"
@@ -23,35 +21,16 @@ SIGNALS = "signals"
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-class JsonRequest(Request):
-    """Refuses what the standard library would let by: NaN, half a surrogate pair, and bottomless nesting."""
-
-    async def stream(self) -> AsyncGenerator[bytes, None]:
-        # FastAPI's own limit would answer in plain text, without our error's shape or its way out.
-        declared, received = int(self.headers.get("content-length", 0)), 0
-        async for chunk in super().stream():
-            received += len(chunk)
-            if max(declared, received) > MAX_BODY_BYTES:
-                message = f"A body is at most {MAX_BODY_BYTES >> 20} MB. Send fewer bars at once."
-                raise Refused(413, Invalid(message, "too_large"))
-            yield chunk
-
-    async def json(self) -> Any:
-        try:
-            return parse_json(await self.body(), "The body")
-        except Invalid as refusal:
-            raise Refused(400, refusal) from None
-
-
 class OpenRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        takes_bars = any(holds_bars(body.field_info.annotation) for body in self.dependant.body_params)
 
         async def admit_and_handle(request: Request) -> Response:
             # Every body is JSON, though `curl -d` says otherwise.
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-            return await self.admit(JsonRequest(request.scope, request.receive), handle)
+            return await self.admit(JsonRequest(request.scope, request.receive, takes_bars=takes_bars), handle)
 
         return admit_and_handle
 

@@ -14,6 +14,7 @@ from sse_starlette import EventSourceResponse
 
 from sqengine.journal.reading import Page
 from sqengine.sandbox import Sandbox
+from sqengine.sandbox.access import Caller
 from sqengine.wire.words import LAST, is_alert
 from sqfeeds.errors import Refusal, Unauthorized
 from sqtui.server.journal import Cursor, Names, split_names
@@ -33,6 +34,7 @@ _POLICY_VIOLATION = 1008
 
 
 class _Tail(NamedTuple):
+    caller: Caller
     read: Callable[[Page], Events]  # it checks the key each time, so that a revoked one is cut off
     cursor: str
     after: int
@@ -41,15 +43,15 @@ class _Tail(NamedTuple):
 
 
 @router.get("/runs/{run_id}/stream", response_class=EventSourceResponse)
-def stream_run(
+async def stream_run(
     request: Request, run_id: str, after_seq: Cursor = None, last_event_id: ResumeCursor = None
 ) -> EventSourceResponse:
     """One book's events over SSE, from its first or after a `seq`."""
-    return _over_sse(request.app, one_book(request, run_id, last_event_id or after_seq or 0))
+    return await _over_sse(request.app, one_book(request, run_id, last_event_id or after_seq or 0))
 
 
 @router.get("/alerts/stream", response_class=EventSourceResponse)
-def stream_alerts(
+async def stream_alerts(
     request: Request,
     sandbox: TheSandbox,
     after: Cursor = None,
@@ -59,7 +61,7 @@ def stream_alerts(
 ) -> EventSourceResponse:
     """Every visible book's events over SSE, from now or after an `id`. /v1/alerts/ws is the same as a WebSocket."""
     after = after if last_event_id is None else last_event_id
-    return _over_sse(request.app, _all_books(sandbox, bearer(request), after, books, kinds))
+    return await _over_sse(request.app, _all_books(sandbox, bearer(request), after, books, kinds))
 
 
 @socket_router.websocket("/alerts/ws")
@@ -72,7 +74,7 @@ async def stream_alerts_on_a_socket(
             tail = _all_books(
                 socket.app.state.sandbox, bearer(socket) or await _first_message(socket), after, books, kinds
             )
-            await run_in_threadpool(tail.read, Page(after=LAST))
+            await _admit(socket.app, tail)
             await socket.send_json({"kind": "ready", "after": tail.after})
             await _until_hung_up(socket, asyncio.create_task(_send_events(socket, tail, split_names(channels))))
         except Refusal as refusal:
@@ -92,7 +94,7 @@ def one_book(request: Request, run_id: str, after_seq: int) -> _Tail:
     def read(page: Page) -> Events:
         return sandbox.records.events(sandbox.keys.identify(bearer(request)), run_id, page)
 
-    return _Tail(read, "seq", after_seq, [run_id], [])
+    return _Tail(request.state.caller, read, "seq", after_seq, [run_id], [])
 
 
 def _all_books(sandbox: Sandbox, token: str | None, after: int | None, books: str, kinds: str) -> _Tail:
@@ -100,7 +102,7 @@ def _all_books(sandbox: Sandbox, token: str | None, after: int | None, books: st
         return sandbox.records.all_events(sandbox.keys.identify(token), split_names(books), page)
 
     start = sandbox.shelf.reader.newest_id() if after is None else after
-    return _Tail(read, "id", start, split_names(books), split_names(kinds))
+    return _Tail(sandbox.keys.identify(token), read, "id", start, split_names(books), split_names(kinds))
 
 
 async def pages(app: FastAPI, tail: _Tail) -> AsyncGenerator[Events, None]:
@@ -121,20 +123,27 @@ async def pages(app: FastAPI, tail: _Tail) -> AsyncGenerator[Events, None]:
     app.state.streams.add(committed)
     sandbox.shelf.on_commit.add(wake)
     try:
-        while committed in app.state.streams:
-            committed.clear()
-            events, position = await run_in_threadpool(read_on, position)
-            if events:
-                yield events
-            if len(events) < _PAGE:
-                await committed.wait()
+        with app.state.limits.streaming(tail.caller):
+            while committed in app.state.streams:
+                committed.clear()
+                events, position = await run_in_threadpool(read_on, position)
+                if events:
+                    yield events
+                if len(events) < _PAGE:
+                    await committed.wait()
     finally:
         sandbox.shelf.on_commit.discard(wake)
         app.state.streams.discard(committed)
 
 
-def _over_sse(app: FastAPI, tail: _Tail) -> EventSourceResponse:
-    tail.read(Page(after=LAST))  # so that an unknown book is refused with a status, before the stream begins
+async def _admit(app: FastAPI, tail: _Tail) -> None:
+    """Refuse an unknown book or one stream too many now, while that can still be said with a status."""
+    await run_in_threadpool(tail.read, Page(after=LAST))
+    app.state.limits.check_room_for_stream(tail.caller)
+
+
+async def _over_sse(app: FastAPI, tail: _Tail) -> EventSourceResponse:
+    await _admit(app, tail)
 
     async def frames() -> AsyncIterator[bytes]:
         try:

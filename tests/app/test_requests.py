@@ -69,13 +69,6 @@ def test_a_body_that_is_no_json_object_gets_the_usual_error_shape(pushed, conten
     assert (reply.status_code, reply.json()["code"]) == (status, code)
 
 
-def test_a_body_past_the_limit_is_refused(pushed, monkeypatch):
-    monkeypatch.setattr("sqtui.server.routing.MAX_BODY_BYTES", 100)
-    for content in (b" " * 101, iter([b" " * 60] * 2)):
-        reply = pushed.http.post("/v1/validate", content=content)
-        assert (reply.status_code, reply.json()["code"]) == (413, "too_large")
-
-
 def test_json_is_read_whatever_curl_calls_it(pushed):
     reply = pushed.http.post(
         "/v1/runs", content=json.dumps(DIRECT), headers={"content-type": "application/x-www-form-urlencoded"}

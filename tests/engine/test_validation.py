@@ -186,8 +186,8 @@ def test_a_field_named_like_its_objects_type_is_pointed_at():
 
 
 def test_past_a_hundred_errors_the_last_finding_says_so():
-    findings = validate(changed("/rules/1/when", {"any": [{"trigger": "vwap.cross"}] * 1500})).findings
-    assert (len(findings), findings[0].code, findings[-1].code) == (101, "too_many_triggers", "too_many_errors")
+    findings = validate(changed("/rules/1/when", {"any": [{"trigger": "vwap.cross"}] * 500})).findings
+    assert (len(findings), findings[0].code, findings[-1].code) == (101, "missing_edge", "too_many_errors")
 
 
 def test_conditions_cannot_nest_without_end():

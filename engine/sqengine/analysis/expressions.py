@@ -63,6 +63,8 @@ def read_expression(text: str) -> Expression:
         raise Invalid(f"{text[:60]!r} is not an indicator. Use one of: {NAMES}.", "bad_expression")
     period = int(digits or 0)
     if digits and not 2 <= period <= MAX_PERIOD:
-        raise Invalid(f"A period is from 2 to {MAX_PERIOD:,}, not {period}.", "bad_expression")
+        raise Invalid(
+            f"A period is from 2 to {MAX_PERIOD:,}, not {period:,}. Choose one in that range.", "bad_expression"
+        )
     indicator, times, more = known
     return Expression(f"{name}({period})" if digits else name, indicator, period, times * period + more)

@@ -41,6 +41,10 @@ from sqfeeds.times import MINUTE_MS, size_ms, size_name
 
 log = logging.getLogger(__name__)
 
+MAX_BOOKS = 10_000
+# Fewer, so that one agent in a loop cannot shut the rest out.
+MAX_BOOKS_AN_AGENT = 2_000
+
 
 class Opening:
     def __init__(
@@ -57,9 +61,11 @@ class Opening:
         caller.must_trade()
         if request.agent not in (None, caller.name):
             caller.must_operate("hand a book to another agent")
+        self._check_room(caller)  # before history is fetched for it, and again once no other can be added
         book, warmup, findings = self._draft(caller, request)
         manifest, policies = book.manifest, self._agents.policies
         with self._shelf.lock:
+            self._check_room(caller)
             record = policies.of(manifest.agent)
             if not caller.is_operator and record.policy.budget:
                 check_budget(record.policy, manifest.setup.capital, self._agents.spent(manifest))
@@ -169,6 +175,15 @@ class Opening:
                 book.manifest = book.manifest.model_copy(update={"archived": True})
                 book.note("archived", book.arrival(self._clock.now_ms()), by=caller.name)
                 return answered(erased)
+
+    def _check_room(self, caller: Caller) -> None:
+        with self._shelf.lock:
+            agents = [manifest.agent for manifest in self._shelf.unfinished.values()]
+        advice = "books that are not stopped. Stop or erase some."
+        if len(agents) >= MAX_BOOKS:
+            raise Conflict(f"A sandbox holds at most {MAX_BOOKS:,} {advice}", "too_many_books")
+        if not caller.is_operator and agents.count(caller.name) >= MAX_BOOKS_AN_AGENT:
+            raise Conflict(f"An agent has at most {MAX_BOOKS_AN_AGENT:,} {advice}", "too_many_books")
 
     def _free_name(self, manifest: Manifest, was_chosen: bool) -> str:
         own = (

@@ -1,10 +1,11 @@
 """The strategy document."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic_core import PydanticCustomError
 
 from sqengine.strategy.drafts import Clash, Draft
 from sqengine.strategy.forms import (
@@ -31,7 +32,7 @@ from sqengine.strategy.ladder import GridOrShortForm, ladder_clashes, ladder_dra
 from sqengine.strategy.triggers import TRIGGERS, Trigger
 
 MAX_RULES = 100
-MAX_CONDITIONS = 1_000
+MAX_TRIGGERS = 1_000
 MAX_NESTING = 20
 
 
@@ -145,14 +146,40 @@ class Halt(Action):
 AnyAction = Enter | Close | Reduce | MoveStop | CancelAll | Halt
 
 
+def _leaves(condition: Draft, depth: int = 1) -> Iterator[tuple[Draft, int]]:
+    """Yield whatever stands where a trigger should, with its depth. It goes one step past the limit at most."""
+    is_leaf = True
+    if depth <= MAX_NESTING:
+        negated = [condition.part("not", Trigger)] if condition.has("not") else []
+        for part in chain(condition.parts("all", Trigger), condition.parts("any", Trigger), negated):
+            is_leaf = False
+            yield from _leaves(part, depth + 1)
+    if is_leaf:
+        yield condition, depth
+
+
 def _within_nesting(condition: Any) -> Any:
-    level = [condition]
-    for _ in range(MAX_NESTING):
-        values = [each.get(key) for each in level if isinstance(each, dict) for key in CONDITION_KEYS[1:]]
-        level = [part for value in values if value for part in (value if isinstance(value, list) else [value])]
-        if not level:
-            return condition
-    raise problem("too_deep", f"Conditions nest at most {MAX_NESTING} deep. Flatten this one.")
+    if any(depth > MAX_NESTING for _, depth in _leaves(Draft(Trigger, condition))):
+        raise problem("too_deep", f"Conditions nest at most {MAX_NESTING} deep. Flatten this one.")
+    return condition
+
+
+def _excess(rules: Any) -> PydanticCustomError | None:
+    """Counting stops at the limit, so that a vast document is refused as quickly as a small one is read."""
+    listed = rules if isinstance(rules, list) else []
+    advice = "Remove some, or share them between books."
+    if len(listed) > MAX_RULES:
+        return problem("too_many_rules", f"A strategy holds at most {MAX_RULES} rules. {advice}")
+    triggers = (leaf for rule in listed for leaf in _leaves(Draft(Form, rule).part("when", Trigger)))
+    if any(islice(triggers, MAX_TRIGGERS, None)):
+        return problem("too_many_triggers", f"A strategy holds at most {MAX_TRIGGERS:,} triggers. {advice}")
+    return None
+
+
+def _within_limits(rules: Any) -> Any:
+    if excess := _excess(rules):
+        raise excess
+    return rules
 
 
 class Rule(Form):
@@ -175,7 +202,7 @@ class Strategy(Form):
     timeframe: Timeframe = Field(description="The length of a decision bar, such as 5m, 4h or 1D.")
     capital: Capital
     guards: Guards = Field(default_factory=Guards)
-    rules: list[Rule] = Field([], max_length=MAX_RULES)
+    rules: Annotated[list[Rule], Field(max_length=MAX_RULES), BeforeValidator(_within_limits)] = Field([])
     grid: GridOrShortForm | None = None
     costs: Costs = Field(default_factory=Costs)
     qty_step: Step | None = Field(None, description="Quantities are whole numbers of this.")
@@ -187,13 +214,12 @@ class Strategy(Form):
         if not draft.has("grid") and draft.fields.get("rules") in (None, []):
             yield draft.clash("rules", "nothing_to_run", "Add at least one rule, or a grid.")
         ladder_side = ladder_draft(draft).word("side")
-        ids, triggers = set(), 0
-        for rule in islice(draft.parts("rules", Rule), MAX_RULES):
+        ids = set()
+        for rule in () if _excess(draft.fields.get("rules")) else draft.parts("rules", Rule):
             if (name := rule.sound("id")) and name in ids:
                 yield rule.clash("id", "duplicate_id", f"Two rules have the id {name!r}. Rename one.")
             ids.add(name)
-            for trigger in _trigger_drafts(rule.part("when", Trigger), MAX_NESTING):
-                triggers += 1
+            for trigger, _ in _leaves(rule.part("when", Trigger)):
                 if form := TRIGGERS.get(trigger.word("trigger")):
                     yield from form.clashes_in(Draft(form, trigger.fields, trigger.pointer), draft)
             action = rule.part("then", Enter)
@@ -202,8 +228,6 @@ class Strategy(Form):
             if (ladder_side, action.word("action")) in (("long", "sell"), ("short", "buy")):
                 message = f"A rule cannot enter against a {ladder_side} ladder. Run it as a book of its own."
                 yield action.clash("action", "against_ladder", message)
-        if triggers > MAX_CONDITIONS:
-            yield draft.clash("rules", "too_many_triggers", f"A strategy holds at most {MAX_CONDITIONS:,} triggers.")
         if draft.has("grid"):
             yield from ladder_clashes(draft)
 
@@ -214,15 +238,3 @@ class Strategy(Form):
     def in_running_order(self) -> list[Rule]:
         """Return exits first and then entries, each in document order."""
         return sorted(self.rules, key=lambda rule: isinstance(rule.then, Enter))
-
-
-def _trigger_drafts(condition: Draft, depth: int) -> Iterator[Draft]:
-    if condition.has("trigger"):
-        yield condition
-    elif condition.fields and depth:
-        for part in (
-            *condition.parts("all", Trigger),
-            *condition.parts("any", Trigger),
-            condition.part("not", Trigger),
-        ):
-            yield from _trigger_drafts(part, depth - 1)

@@ -200,7 +200,11 @@ def _finding(error: ErrorDetails, data: Any) -> Finding:
             message += " Write digits alone, with a point for decimals and no comma, sign or unit."
     elif kind in ("model_type", "model_attributes_type", "dict_type"):
         message = f"This should be a JSON object, not {_quoted(given)}."
-    elif kind in ("too_short", "too_long"):
+    elif kind == "string_too_long":
+        message = f"This holds at most {context['max_length']:,} characters, not {len(str(given)):,}. Shorten it."
+    elif kind == "too_long":
+        message = f"This holds at most {context['max_length']:,} items. Remove some."
+    elif kind == "too_short":
         message = f"{error['msg'].replace(' after validation', '')}."
     pointer = "".join(f"/{part.replace('~', '~0').replace('/', '~1')}" for part in path)
     return Finding(severity="error", code=code, pointer=pointer, message=message, guess=guess)
@@ -224,7 +228,8 @@ def _path_in(data: Any, location: Sequence[str | int], ends_in_absent_field: boo
 
 def _reworded(message: str) -> str:
     plain = message.replace("Input should", "This should").replace("greater than or equal to", "at least")
-    return plain.replace("less than or equal to", "at most").replace("1E-8", "0.00000001")
+    plain = plain.replace("less than or equal to", "at most").replace("1E-8", "0.00000001")
+    return re.sub(r"(?<=at most )\d+$", lambda digits: f"{int(digits[0]):,}", plain)
 
 
 def _quoted(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
@@ -41,6 +42,7 @@ Timeframe = Annotated[str, AfterValidator(lambda name: size_name(size_ms(name)))
 Name = Annotated[str, Field(min_length=1, max_length=120)]
 
 
+_MOST_UNKNOWN_FIELDS = 200
 _WORD_FIELDS = ("trigger", "edge", "ma_type", "band", "action", "type", "side")
 
 
@@ -80,9 +82,11 @@ class Form(BaseModel):
         known = {field.alias or name: field for name, field in cls.model_fields.items()}
         # Null stands for a field that is left out, except where it is that field's own value.
         nulls = {name for name, field in known.items() if data.get(name) is None and field.default is not None}
+        # Each unknown field costs an error, so a flood of them is cut short.
+        read = islice(data.items(), len(known) + _MOST_UNKNOWN_FIELDS)
         return {
             name: value if name in known else UnknownField(tuple(known))
-            for name, value in data.items()
+            for name, value in read
             if name not in nulls and name != "$schema"  # which editors add
         }
 
@@ -90,6 +94,17 @@ class Form(BaseModel):
 def problem(code: str, message: str, field: str = "") -> PydanticCustomError:
     """Return an error for a validator to raise about one field of its form."""
     return PydanticCustomError("form", "{message}", {"message": message, "code": code, "field": field})
+
+
+def at_most(most: int, message: str, code: str) -> BeforeValidator:
+    """Bound a list before any of it is read. The message has a place for the limit."""
+
+    def check(items: Any) -> Any:
+        if isinstance(items, list) and len(items) > most:
+            raise problem(code, message.format(f"{most:,}"))
+        return items
+
+    return BeforeValidator(check)
 
 
 class ShareSize(Form):

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic_core import to_json
 
 from sqengine.strategy.forms import (
     MAX_CAPITAL,
@@ -12,6 +13,7 @@ from sqengine.strategy.forms import (
     Number,
     problem,
 )
+from sqengine.strategy.json_text import MAX_STRATEGY_MB
 from sqfeeds.times import LAST_MS, MINUTE_MS, to_ms
 
 
@@ -39,6 +41,9 @@ TimeMs = Annotated[int, Field(ge=0, lt=LAST_MS), BeforeValidator(epoch_ms)]
 def _document_or_name(strategy: Any) -> Any:
     if not isinstance(strategy, dict | str):
         raise problem("bad_value", "Give a strategy document, a template's id, or a ladder's short form.")
+    # A book keeps its document as it was sent, and a body that may hold bars can be vast.
+    if len(to_json(strategy)) > MAX_STRATEGY_MB * 2**20:
+        raise problem("too_large", f"A strategy is at most {MAX_STRATEGY_MB} MB. Remove what it does not need.")
     return strategy
 
 

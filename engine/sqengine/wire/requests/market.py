@@ -10,6 +10,7 @@ from sqengine.strategy.forms import (
     Number,
     Symbol,
     Timeframe,
+    at_most,
     problem,
 )
 from sqengine.wire.requests.base import Request, TimeMs
@@ -19,6 +20,8 @@ MAX_BARS = 2_000_000
 # Every book waits while a push is traded, so one is kept short.
 MAX_PUSHED_BARS = 100_000
 MAX_MARKET_BARS = 5_000
+MAX_VENDOR_KEY = 1_000
+MAX_LABEL = 60
 BarPrice = Annotated[Number, Field(gt=0, le=MAX_PRICE)]
 
 
@@ -31,13 +34,22 @@ class BarInput(Form):
     volume: float = Field(0, ge=0, allow_inf_nan=False)
 
 
-BarList = Annotated[list[BarInput], Field(min_length=1, max_length=MAX_BARS)]
+# Only the first bad bar is reported, as a mistake in one is likely to be in them all.
+BarList = Annotated[
+    list[BarInput],
+    Field(min_length=1, max_length=MAX_BARS, fail_fast=True),
+    at_most(MAX_BARS, "A request holds at most {} bars. Send a shorter period, or longer bars.", "too_many_bars"),
+]
 
 
 class PushRequest(Request):
     """Several bars. One alone may be sent bare."""
 
-    bars: list[BarInput] = Field(min_length=1, max_length=MAX_PUSHED_BARS)
+    bars: Annotated[
+        list[BarInput],
+        Field(min_length=1, max_length=MAX_PUSHED_BARS, fail_fast=True),
+        at_most(MAX_PUSHED_BARS, "A push holds at most {} bars. Send them in several.", "too_many_bars"),
+    ]
 
     @model_validator(mode="before")
     @classmethod
@@ -66,9 +78,9 @@ class IndicatorQuery(MarketQuery):
 
 class ConnectRequest(Request):
     provider: Name
-    key: SecretStr | None = None
-    secret: SecretStr | None = None
-    label: Annotated[str, Field(max_length=60)] | None = None
+    key: SecretStr | None = Field(None, max_length=MAX_VENDOR_KEY)
+    secret: SecretStr | None = Field(None, max_length=MAX_VENDOR_KEY)
+    label: Annotated[str, Field(max_length=MAX_LABEL)] | None = None
     replace: bool | Name | None = Field(
         None, description="The connection whose key this replaces; true for the only one."
     )

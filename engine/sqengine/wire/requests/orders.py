@@ -1,5 +1,6 @@
 """Placing, changing, approving and closing orders."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -58,7 +59,7 @@ def _time_in_force(value: Any) -> Any:
     if isinstance(value, str) and value.lower() in ("gtc", "day"):
         return value.lower()
     expiry = epoch_ms(value) if isinstance(value, datetime) or str(value)[:1].isdigit() else None
-    if not str(expiry).isdecimal() or int(str(expiry)) >= LAST_MS:
+    if not re.fullmatch(r"[0-9]{1,13}", str(expiry)) or int(str(expiry)) >= LAST_MS:
         raise problem("bad_tif", 'Time in force is "gtc", "day", or an expiry time in epoch milliseconds or ISO.')
     return int(str(expiry))
 
