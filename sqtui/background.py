@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from sqengine.private_files import open_private, written
 from sqengine.version import __version__
 from sqfeeds.errors import Conflict, Unavailable
 from sqfeeds.vendors import VENDORS
@@ -16,6 +17,7 @@ from sqtui.home import Address, Home
 _START_SECONDS = 60
 _STOP_SECONDS = 20
 _POLL_SECONDS = 0.02
+_STARTING = "Starting the sandbox."
 
 
 def find_running(home: Home) -> Address:
@@ -45,10 +47,11 @@ def launch(home: Home, options: Sequence[str], *, tethered: bool = False) -> "su
     # The sandbox takes vendor keys only through `connect`, so it has no business holding these for months.
     withheld = {name for vendor in VENDORS.values() for name in (*vendor.key_variables, *vendor.secret_variables)}
     environment = {name: value for name, value in os.environ.items() if name not in withheld}
-    with home.log.open("ab") as log:
+    with written(home.log), open(home.log, "ab", buffering=0, opener=open_private) as log:
+        log.write(f"{time.strftime('%F %T')} {_STARTING}\n".encode())
         return subprocess.Popen(
             # -P, so that nothing in the user's folder is imported in place of our own modules.
-            [sys.executable, "-P", "-m", "sqtui", "serve", *options],
+            [sys.executable, "-P", "-m", "sqtui", "serve", "--log", *options],
             env=environment | {"SQTUI_HOME": str(home.folder)},
             stdin=subprocess.PIPE if tethered else subprocess.DEVNULL,
             stdout=log,
@@ -65,12 +68,17 @@ def await_address(home: Home, process: "subprocess.Popen[bytes] | None") -> Addr
             if process is None:  # the last owner was on its way out
                 process = launch(home, ["--background"])
             elif process.poll() is not None:
-                last_words = home.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("error: ")
-                raise Unavailable(f"The sandbox could not start. {last_words} (See {home.log}.)", "sandbox_failed")
+                message = f"The sandbox could not start. {_last_words(home)} (See {home.log}.)"
+                raise Unavailable(message, "sandbox_failed")
         if time.monotonic() > deadline:
             raise Unavailable(f"The sandbox did not start in {_START_SECONDS} s. See {home.log}.", "sandbox_failed")
         time.sleep(_POLL_SECONDS)
     return address
+
+
+def _last_words(home: Home) -> str:
+    line = home.log.read_text(errors="replace").strip().rpartition("\n")[2]
+    return "It left no message. Check the disk's free space." if _STARTING in line else line.removeprefix("error: ")
 
 
 def stop(home: Home) -> bool:

@@ -14,6 +14,7 @@ from sqtui.cli import (
     controls,
     data,
     hosted,
+    keeping,
     keys,
     mcp,
     oversight,
@@ -45,6 +46,7 @@ for _command in (
     process.serve,
     process.status,
     process.stop,
+    *keeping.COMMANDS,
     hosted.doctor,
 ):
     app.command()(_command)

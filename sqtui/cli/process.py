@@ -1,9 +1,8 @@
 """Commands for the process that owns the books."""
 
 import json
-import logging
 from contextlib import ExitStack
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,11 +11,15 @@ from sqtui.cli.output import AsJson, report, say
 from sqtui.cli.target import Target, given_options, targeted
 from sqtui.wording import span
 
+if TYPE_CHECKING:
+    from sqtui.home import Home
+
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(min=0, max=65_535, help="The port.  [default: 8790]")] = None,
     no_feeds: Annotated[bool, typer.Option("--no-feeds", help="Connect to nothing; books take pushed bars.")] = False,
+    log: Annotated[bool, typer.Option("--log", help="Write to sandbox.log, which is rotated.")] = False,
     background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
     private: Annotated[bool, typer.Option("--private", hidden=True)] = False,
     demo: Annotated[bool, typer.Option("--demo", hidden=True)] = False,
@@ -27,13 +30,15 @@ def serve(
     from sqtui.demo.stage import end_with_workstation, open_demo
     from sqtui.home import Home
     from sqtui.server import process
+    from sqtui.server.logs import log_to
     from sqtui.settings import load_settings
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
     settings = load_settings()
     home = Home(settings.home)
     with ExitStack() as stack:
-        stack.enter_context(process.owning(home))
+        stack.enter_context(home.owned())
+        log_to(home.log if log else None)
+        home.tighten()
         listener = stack.enter_context(
             process.listen(host, settings.port if port is None else port, or_any_port=background)
         )
@@ -82,13 +87,23 @@ def status(
 def stop(context: typer.Context, as_json: AsJson = False) -> None:
     """Stop the local sandbox. Its books catch up when it next starts."""
     from sqtui import background
+
+    was_running = background.stop(local_home(context, "stopped"))
+    text = "Stopped. Its books catch up when it next starts." if was_running else "No sandbox was running."
+    report_fields({"was_running": was_running}, as_json, text)
+
+
+def local_home(context: typer.Context, done: str) -> "Home":
     from sqtui.home import Home
     from sqtui.settings import load_settings
 
     if given_options(context).keys() & {"url", "hosted"}:
-        raise typer.BadParameter("only the local sandbox can be stopped.", param_hint="--url")
-    was_running = background.stop(Home(load_settings().home))
+        raise typer.BadParameter(f"only the local sandbox can be {done}.", param_hint="--url")
+    return Home(load_settings().home)
+
+
+def report_fields(fields: dict[str, object], as_json: bool, text: str) -> None:
     if as_json:
-        print(json.dumps({"ok": True, "was_running": was_running}))
+        print(json.dumps({"ok": True, **fields}))
     else:
-        say("Stopped. Its books catch up when it next starts." if was_running else "No sandbox was running.")
+        say(text)

@@ -1,5 +1,6 @@
 """The sandbox as a process: it takes the home folder, listens, and says where."""
 
+import logging
 import os
 import signal
 import socket
@@ -11,7 +12,6 @@ from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
-from filelock import Timeout
 
 from sqengine.kernel import jit
 from sqengine.sandbox import Sandbox
@@ -23,30 +23,21 @@ from sqtui.server.app import make_app
 from sqtui.server.streams import end_streams
 from sqtui.settings import Settings
 
-# Long enough to outlast a command that is only checking whether the lock is free.
-_LOCK_SECONDS = 1
+log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
+    home: Home | None = None
+
+    async def on_tick(self, counter: int) -> bool:
+        if self.home and self.home.has_lost_lock():
+            log.warning("sandbox.lock has been removed, so a second sandbox could start. This one is stopping.")
+            return True
+        return await super().on_tick(counter)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         end_streams(cast(FastAPI, self.config.app))
         await super().shutdown(sockets)
-
-
-@contextmanager
-def owning(home: Home) -> Iterator[None]:
-    try:
-        lock = home.owner_lock().acquire(timeout=_LOCK_SECONDS, poll_interval=0.01)
-    except Timeout:
-        where = f" at {address.url}" if (address := home.address()) else ""
-        message = f"A sandbox is already running{where} for {home.folder}. Use it, or run `sqtui stop` first."
-        raise Conflict(message, "already_running") from None
-    with lock:
-        home.withdraw()
-        try:
-            yield
-        finally:
-            home.withdraw()
 
 
 def listen(host: str, port: int, *, or_any_port: bool) -> socket.socket:
@@ -72,9 +63,7 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def make_server(
-    sandbox: Sandbox, host: str, allowed_hosts: str = "", timekeeper: Timekeeper | None = None
-) -> uvicorn.Server:
+def make_server(sandbox: Sandbox, host: str, allowed_hosts: str = "", timekeeper: Timekeeper | None = None) -> _Server:
     app = make_app(sandbox, host, allowed_hosts.split(","), timekeeper)
     config = uvicorn.Config(
         app,
@@ -112,6 +101,7 @@ def serve(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     jit.never_wait_for_the_compiler(sandbox.research.compile_kernel)
     server = make_server(sandbox, host, settings.allowed_hosts, timekeeper)
+    server.home = home
     home.publish(Address(url=url_of(listener), pid=os.getpid(), version=__version__))
-    print(f"The sandbox for {home.folder} is listening at {url_of(listener)}", file=sys.stderr, flush=True)
+    log.info("The sandbox for %s is listening at %s", home.folder, url_of(listener))
     server.run([listener])

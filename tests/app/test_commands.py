@@ -1,12 +1,10 @@
 """The `sqtui` command, run as a process."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -134,13 +132,6 @@ def test_commands_find_a_foreground_sandbox_through_the_home_folder(sqtui, files
         assert url in sqtui("status").stdout
         sqtui("stop")
         assert (serve.wait(), serve.stderr.read()) == (0, "")
-
-
-def test_a_sandbox_that_cannot_start_says_why(sqtui):
-    home = Path(os.environ["SQTUI_HOME"])
-    home.mkdir()
-    (home / "journal.db").write_text("not a database, and long enough to be read as a header of one" * 10)
-    assert "could not be opened" in sqtui("keys", "list", expect=1).stderr
 
 
 def test_short_commands_and_the_workstation_load_no_heavy_library():

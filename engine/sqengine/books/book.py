@@ -9,7 +9,7 @@ from sqengine.books.commands import Command
 from sqengine.books.intake import Close, Intake, Warmup
 from sqengine.books.manifest import Manifest
 from sqengine.books.pending import WAIT_MS, Pending
-from sqengine.journal.writing import Draft
+from sqengine.journal.writing import Draft, rollup_start
 from sqengine.kernel.codes import Intent, State
 from sqengine.strategy.document import Strategy
 from sqengine.trading.controls import cancel_order, find_lot, withdraw_excess_entries
@@ -21,7 +21,7 @@ from sqengine.wire.requests import CloseRequest, OrderRequest
 from sqfeeds.bars import Bar, Bars
 from sqfeeds.errors import Refusal
 from sqfeeds.feed import Origin
-from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS, iso
+from sqfeeds.times import MINUTE_MS, iso
 
 # A restart goes over the bars since the last checkpoint, so this bounds its work.
 CHECKPOINT_BARS = 200
@@ -287,13 +287,12 @@ class Book:
     def _trade(self, bars: Bars) -> None:
         outcome = self.trader.advance(bars)
         events = deque(event for recorded in outcome.recorded for event in self.trader.decoder.events(recorded))
-        shift_ms = self.trader.calendar.day_shift_ms
-        span_ms = HOUR_MS if self.manifest.bar_ms < 30 * MINUTE_MS else DAY_MS
+        bar_ms, calendar = self.manifest.bar_ms, self.trader.calendar
         origin = self.origin.name if self.origin else self.manifest.source
         for bar, equity in zip(bars, outcome.equity.tolist(), strict=True):
             while events and events[0]["time_ms"] < bar.time_ms:
                 self.draft.add_event(events.popleft())
-            self.draft.add_bar(bar, equity, origin, bar.time_ms - (bar.time_ms - shift_ms) % span_ms)
+            self.draft.add_bar(bar, equity, origin, rollup_start(bar.time_ms, bar_ms, calendar))
             self.last_bar = bar
         for event in events:
             self.draft.add_event(event)

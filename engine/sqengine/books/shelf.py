@@ -9,6 +9,7 @@ from itertools import product
 
 from sqengine.books.book import Book
 from sqengine.books.manifest import Manifest
+from sqengine.books.restoring import read_book, read_manifest
 from sqengine.journal import writing
 from sqengine.journal.database import Database
 from sqengine.journal.reading import Reader
@@ -31,7 +32,7 @@ class Shelf:
         self._database = database
         self._loaded: dict[str, Book] = {}
         for number, text, finished in self.reader.manifests():
-            self._enrol(Manifest.model_validate_json(text), number, finished)
+            self._enrol(read_manifest(self.reader, number, text), number, finished)
 
     def book(self, run_id: str) -> Book:
         """Return a book, restoring it from its checkpoint if it is not in memory."""
@@ -39,9 +40,7 @@ class Shelf:
         if book is None:
             if run_id not in self.manifests:
                 raise NotFound("This book has just been erased.", "unknown_run")
-            book = Book(self.manifests[run_id], self.numbers[run_id])
-            seq, state = self.reader.checkpoint(book.number)
-            book.load(seq, state, self.reader.bars_after(book.number, seq))
+            book = read_book(self.reader, self.numbers[run_id], self.manifests[run_id])
             if run_id in self.unfinished:
                 self._loaded[run_id] = book
         return book

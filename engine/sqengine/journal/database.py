@@ -3,17 +3,20 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from sqengine.journal.answers import CLAIM, Answer
-from sqfeeds.errors import Conflict, Unavailable
+from sqengine.journal.faults import explained
+from sqengine.journal.snapshot import SCHEMA_VERSION, Snapshot, Values, logs_of
+from sqengine.private_files import replacing
 
-SCHEMA_VERSION = 1
+# The log grows while a backup or a large push is under way, and the limit cuts it back afterwards.
+_WRITER_SETTINGS = f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {16 * 2**20};"
 
 
 class Database:
@@ -21,12 +24,13 @@ class Database:
         self.path = path
         self._write_lock = threading.Lock()
         self._readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
-        if not path.exists():
-            path.touch(mode=0o600)
-        with self._explained("opened"):
+        with explained(self.path, "opened"):
+            if not path.exists():
+                _create(path)
+            Snapshot(path).close()  # which refuses a newer or a broken file without a write
             self._writer = self._connect()
             try:
-                self._prepare()
+                self._writer.executescript(_WRITER_SETTINGS)
             except BaseException:
                 self._writer.close()
                 raise
@@ -35,7 +39,7 @@ class Database:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Yield the writer. What was written is on disk when the block ends, or else none of it is."""
         claim = CLAIM.get()
-        with self._write_lock, self._explained("written"), self._writer:
+        with self._write_lock, explained(self.path, "written"), self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
             if claim and claim.answer and not claim.is_stored:
@@ -47,8 +51,8 @@ class Database:
         sql = "SELECT fingerprint, status, body FROM answers WHERE key_id = ? AND token = ? AND expires_s >= ?"
         return next(map(Answer._make, self.query(sql, (key_id, token, time.time()))), None)
 
-    def query(self, sql: str, values: Sequence[object] | Mapping[str, object] = ()) -> list[Any]:
-        with self._explained("read"):
+    def query(self, sql: str, values: Values = ()) -> list[Any]:
+        with explained(self.path, "read"):
             try:
                 reader = self._readers.get_nowait()
             except Empty:
@@ -67,26 +71,13 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
 
-    def _prepare(self) -> None:
-        (version,) = self._writer.execute("PRAGMA user_version").fetchone()
-        if version > SCHEMA_VERSION:
-            raise Conflict(
-                f"{self.path} was written by a newer sqtui (journal version {version}; this one reads "
-                f"{SCHEMA_VERSION}). It has not been changed. Upgrade sqtui, or set SQTUI_HOME to another folder.",
-                "newer_journal",
-            )
-        self._writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-        if version == 0:
-            schema = files(__package__).joinpath("schema.sql").read_text()
-            self._writer.executescript(f"BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
 
-    @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise Unavailable(
-                f"The journal at {self.path} could not be {verb}: {error}. Nothing was changed. "
-                "Check the disk's free space and the file's permissions, then try again.",
-                "journal_unavailable",
-            ) from error
+def _create(path: Path) -> None:
+    """A journal appears whole or not at all, so an empty file is never mistaken for a new one."""
+    schema = files(__package__).joinpath("schema.sql").read_text()
+    with replacing(path) as draft, closing(sqlite3.connect(draft)) as writer:
+        writer.executescript(
+            f"PRAGMA synchronous = OFF; BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
+        )
+        for log in logs_of(path):  # of a journal that was deleted, which SQLite would play into this one
+            log.unlink(missing_ok=True)

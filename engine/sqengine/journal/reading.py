@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sqengine.analysis.curves import Curve
+from sqengine.journal.checksums import text_checksum
 from sqengine.journal.database import Database
+from sqengine.journal.faults import decoding
+from sqengine.journal.snapshot import Snapshot
 from sqengine.trading.views import bar_fields
 from sqengine.wire.words import LAST
 from sqfeeds.bars import Bar, Bars, Ints
@@ -39,7 +42,8 @@ class Checkpoint(NamedTuple):
 
 
 class Reader:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database | Snapshot) -> None:
+        self.path = database.path
         self._query = database.query
 
     def manifests(self) -> list[tuple[int, str, bool]]:
@@ -47,7 +51,9 @@ class Reader:
         return self._query("SELECT id, manifest, finished FROM books ORDER BY id")
 
     def checkpoint(self, book: int) -> Checkpoint:
-        ((seq, state),) = self._query("SELECT seq, state FROM checkpoints WHERE book = ?", (book,))
+        ((seq, state, checksum),) = self._query("SELECT seq, state, checksum FROM checkpoints WHERE book = ?", (book,))
+        if checksum != text_checksum(seq, state):
+            raise ValueError("the checksum differs")
         return Checkpoint(seq, json.loads(state))
 
     def newest_id(self) -> int:
@@ -203,7 +209,8 @@ class Reader:
                 "order": page.order_id,
             },
         )
-        return [_event(*row) for row in (rows if page.before is None else reversed(rows))]
+        with decoding(self.path, "an event"):
+            return [_event(*row) for row in (rows if page.before is None else reversed(rows))]
 
 
 def _wants_bars(page: Page) -> bool:

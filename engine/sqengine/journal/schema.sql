@@ -27,7 +27,8 @@ CREATE TABLE events (
     close INTEGER,
     volume REAL,
     equity INTEGER,
-    origin INTEGER
+    origin INTEGER,
+    checksum INTEGER NOT NULL
 );
 CREATE UNIQUE INDEX events_by_book ON events (book, seq);
 CREATE INDEX actions_by_book ON events (book, seq, kind) WHERE kind IS NOT NULL;
@@ -37,7 +38,8 @@ CREATE INDEX actions ON events (id, kind) WHERE kind IS NOT NULL;
 CREATE TABLE checkpoints (
     book INTEGER PRIMARY KEY,
     seq INTEGER NOT NULL,
-    state TEXT NOT NULL
+    state TEXT NOT NULL,
+    checksum INTEGER NOT NULL
 );
 
 -- The last bar of each hour, or of each day where bars are long.

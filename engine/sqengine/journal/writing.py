@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sqengine.journal.checksums import bar_checksum, text_checksum
 from sqfeeds.bars import Bar, Bars
+from sqfeeds.calendars import Calendar
+from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS
 
 TapeRole = Literal["warmup", "play"]
 
@@ -27,7 +30,8 @@ class Draft:
     def add_event(self, event: Mapping[str, Any]) -> None:
         body = {name: value for name, value in event.items() if name not in ("kind", "time_ms")}
         self.seq += 1
-        self.rows.append((self.seq, event["time_ms"], event["kind"], _compact(body), *_NO_BAR))
+        row = self.seq, event["time_ms"], event["kind"], _compact(body)
+        self.rows.append((*row, *_NO_BAR, text_checksum(*row)))
         self.needs_checkpoint = True
 
     def events(self, since: int = 0) -> list[dict[str, Any]]:
@@ -40,9 +44,15 @@ class Draft:
 
     def add_bar(self, bar: Bar, equity: int, origin: str, rollup_start_ms: int) -> None:
         self.seq += 1
-        self.rows.append((self.seq, bar.time_ms, None, None, *bar[1:], equity, origin))
+        self.rows.append(
+            (self.seq, bar.time_ms, None, None, *bar[1:], equity, origin, bar_checksum(self.seq, bar, equity))
+        )
         self.origins.add(origin)
         self.rollup[rollup_start_ms] = (self.seq, bar.time_ms, equity, bar.close)
+
+
+def rollup_start(time_ms: int, bar_ms: int, calendar: Calendar) -> int:
+    return time_ms - (time_ms - calendar.day_shift_ms) % (HOUR_MS if bar_ms < 30 * MINUTE_MS else DAY_MS)
 
 
 def add_book(writer: sqlite3.Connection, run_id: str, manifest: str) -> int:
@@ -60,8 +70,8 @@ def write_draft(writer: sqlite3.Connection, book: int, draft: Draft) -> None:
     for origin in draft.origins:
         writer.execute("INSERT OR IGNORE INTO origins (name) VALUES (?)", (origin,))
     writer.executemany(
-        "INSERT INTO events (book, seq, time_ms, kind, body, open, high, low, close, volume, equity, origin) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM origins WHERE name = ?))",
+        "INSERT INTO events (book, seq, time_ms, kind, body, open, high, low, close, volume, equity, origin, checksum) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM origins WHERE name = ?), ?)",
         ((book, *row) for row in draft.rows),
     )
     writer.executemany(
@@ -75,7 +85,8 @@ def write_draft(writer: sqlite3.Connection, book: int, draft: Draft) -> None:
 
 
 def write_checkpoint(writer: sqlite3.Connection, book: int, seq: int, state: Mapping[str, Any]) -> None:
-    writer.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (book, seq, _compact(state)))
+    row = seq, _compact(state)
+    writer.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", (book, *row, text_checksum(*row)))
 
 
 def drop_play_tape(writer: sqlite3.Connection, book: int) -> None:

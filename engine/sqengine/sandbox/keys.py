@@ -40,7 +40,7 @@ class Keys:
         self._clock = clock
         self._keys = {row[0]: _Key(*row) for row in database.query("SELECT * FROM keys ORDER BY created_ms")}
         path = home / OPERATOR_KEY_FILE
-        local = self._find(path.read_text().strip()) if path.exists() else None
+        local = self._find(path.read_text(errors="replace").strip()) if path.exists() else None
         if local is None:
             made = self.create(OPERATOR, KeyRequest(name=OPERATOR.name, scope=OPERATOR.scope))
             write_private(path, made.key + "\n")

@@ -1,0 +1,1 @@
+"""Auditing and exporting a journal, from its file alone."""
