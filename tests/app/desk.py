@@ -44,9 +44,9 @@ def kinds(events):
 
 
 class Served:
-    def __init__(self, home, mode):
+    def __init__(self, home, mode, now_ms=START):
         self.home, self.mode = home, mode
-        self.clock = ManualClock(START)
+        self.clock = ManualClock(now_ms)
         home.mkdir(exist_ok=True)
         self.start()
 
