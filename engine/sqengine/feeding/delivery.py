@@ -1,13 +1,14 @@
 """Handing one source's bars to books, a commit at a time, and settling any split that they bring."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from fractions import Fraction
 
 from sqengine.books import splitting
 from sqengine.books.book import Book
 from sqengine.books.intake import Jump
 from sqengine.books.receiving import receive
+from sqengine.books.redating import follow_clock
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.past import Past
 from sqfeeds.bars import Bars
@@ -23,11 +24,12 @@ _BARS_A_COMMIT = 2_000
 
 
 class Delivery:
-    def __init__(self, connection: str, shelf: Shelf, past: Past) -> None:
+    def __init__(self, connection: str, shelf: Shelf, past: Past, now_ms: Callable[[], int]) -> None:
         self.is_closed = False
         self._connection = connection
         self._shelf = shelf
         self._past = past
+        self._now_ms = now_ms
         self._first_asked: dict[Jump, float] = {}
         self._answered: dict[Jump, float] = {}
 
@@ -37,7 +39,10 @@ class Delivery:
                 return
             admitted: dict[Calendar, Bars] = {}
             with self._shelf.editing(run_ids, if_present=True) as books:
+                now_ms = self._now_ms()
                 for book in books:
+                    if not adjusted:  # only a streamed bar shows what the time really is
+                        follow_clock(book, now_ms)
                     calendar, manifest = book.trader.calendar, book.manifest
                     if calendar not in admitted:
                         admitted[calendar] = calendar.admit(bars[start : start + _BARS_A_COMMIT], MINUTE_MS)

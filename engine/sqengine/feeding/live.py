@@ -50,13 +50,16 @@ class LiveFeeder:
         self._inbox: SimpleQueue[tuple[str, Bar | Notice] | None] = SimpleQueue()
         self.feed = opener(self)
         self.past = past_of(self.feed)
-        self._delivery = Delivery(connection, shelf, self.past)
+        self._delivery = Delivery(connection, shelf, self.past, self.now_ms)
         self._thread = threading.Thread(target=self._run, name=f"{provider} feeder", daemon=True)
         self._thread.start()
 
     @property
     def symbols(self) -> list[str]:
         return sorted(self._books)
+
+    def now_ms(self) -> int:
+        return max(self._clock.now_ms(), self.newest_ms)
 
     def on_subscribed(self, symbol: str) -> None:
         self._inbox.put((symbol, "break"))
@@ -197,7 +200,7 @@ class LiveFeeder:
             for book in books:
                 self._warm(book)
             # An answer is as old as its question: time that passes during a slow fetch is not the source's lateness.
-            asked_ms = max(self._clock.now_ms(), self.newest_ms)
+            asked_ms = self.now_ms()
             if not self.backfill(symbol, until_ms, run_ids, from_anyone=is_impatient) and lane.unbroken_from_ms:
                 if asked_ms < until_ms + LATEST_BAR_MS:
                     lane.look_again_at = time.monotonic() + _LOOK_AGAIN_SECONDS

@@ -10,6 +10,7 @@ from sqengine.books import splitting
 from sqengine.books.approval import foresee, hold_if_over
 from sqengine.books.book import REASON_FIELDS, Book
 from sqengine.books.commands import Command
+from sqengine.books.redating import follow_clock
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.inline import bars_of
 from sqengine.journal.answers import answered
@@ -248,6 +249,7 @@ class Trading:
                 raise Conflict(
                     "This book is stopped for good. Its journal is kept; make a new book to trade.", "stopped"
                 )
+            follow_clock(book, now_ms)
             yield book, book.arrival(now_ms)
 
     def _refuse_older(self, book: Book, bars: Bars) -> None:
