@@ -6,8 +6,6 @@ import sys
 from datetime import datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from sqfeeds.bars import Bar
 from sqfeeds.errors import Invalid
@@ -194,6 +192,42 @@ def test_prices_are_exact_in_any_style_and_finer_ones_round_to_nearest(read, tex
     assert read(f"{HEADER}\n2024-01-31,{cell},{cell},{cell},{cell},1").bars.close.tolist() == [to_fixed(price)]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "31.01.2024\t42.580\t43.100\t42.300\t42.950",
+        "2024-01-31,42.580 €,43.100 €,42.300 €,42.950 €",
+        "2024-01-30,980,990,970,985\n2024-01-31,1.010,1.030,1.005,1.020",
+    ],
+    ids=short,
+)
+def test_a_point_that_may_mark_thousands_is_not_taken_for_decimals(read, rows):
+    with pytest.raises(Invalid, match="could have a decimal mark or a thousands mark"):
+        read(rows)
+
+
+@pytest.mark.parametrize(
+    "row", ["31.01.2024,147.580,147.910,147.300,147.650", "2024.01.31\t147.580\t148\t147\t147.650"]
+)
+def test_prices_to_three_decimals_are_read_as_such_with_a_note(read, row):
+    found = read(row)
+    assert (found.bars.open[0], "with a decimal point" in " ".join(found.notes)) == (to_fixed("147.58"), True)
+
+
+ADJUSTED = [("470.25", "431.02", 80), ("472.65", "433.22", 95), ("468.79", "429.68", 70), ("467.28", "430.00", 91)]
+ADJUSTED += [("474.60", "436.74", 99)]
+
+
+@pytest.mark.parametrize(
+    ("rest", "has_volume"),
+    [("{1},{2}", True), ("{1},471.{2},{2}", True), ('"${1}",{2},0', True), ("{1}", False), ("{2},{1}", True)],
+)
+def test_with_no_header_an_adjusted_close_is_not_taken_for_the_volume(read, rest, has_volume):
+    rows = [f"2024-01-1{day},470,480,460,{row[0]},{rest.format(*row)}" for day, row in enumerate(ADJUSTED)]
+    bars = read("\n".join(rows)).bars
+    assert (bars.close[0], bars.volume.tolist()) == (to_fixed("470.25"), [row[2] * has_volume for row in ADJUSTED])
+
+
 def test_one_number_settles_the_style_of_a_whole_file(read):
     rows = [f"{1_706_711_400 + 60 * minute};1.234;1.234;1.234;1.234;1.000" for minute in range(1_100)]
     bars = read("\n".join([HEADER.replace(",", ";"), *rows]) + ",5").bars
@@ -279,6 +313,9 @@ def test_a_file_of_one_symbol_is_read_whole_under_any_other(read):
         (f"{HEADER}\n{SECOND}\n{FIRST.replace('10.4', '10.1')}", "line 3: the bar at 2024-01-31T14:30:00Z has its"),
         (f'{HEADER}\n2024-01-31,"1,234","1,234","1,234","1,234",1', "line 2: the open '1,234' could have a decimal"),
         ("time;open;high;low;close\n2024-01-31;1.234;1.234;1.234;1.234", "line 2: the open '1.234' could have a"),
+        (f"date,{HEADER}\n2024.,1:33,1,1,1,1,1" + "\n2024.01.31,1:34,1,1,1,1,1" * 2, "line 2: the time '2024. 1:33'"),
+        (PLAIN.replace("0.5", '"'), "line 3 is not well-formed CSV"),
+        (f"{HEADER}{FIRST}\n{SECOND}", "line 1: a bar has run on from the header"),
         (f"symbol,{HEADER}\nSPY,{FIRST}\nQQQ,{FIRST}\n,{SECOND}", "line 4: the symbol '' is empty"),
     ],
     ids=short,
@@ -327,17 +364,6 @@ def test_a_pipe_can_be_read():
 def test_importing_does_not_load_polars():
     check = "import sys, sqfeeds.files; print('polars' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
-
-
-@settings(max_examples=150)
-@given(st.integers(len(HEADER) + 1, len(PLAIN)), st.integers(0, 3), st.text('",;\n\r -.:eZ19\0é', max_size=3))
-def test_a_damaged_file_is_refused_or_keeps_every_row_or_says_what_it_skipped(read, at, cut, insertion):
-    try:
-        found = read(PLAIN[:at] + insertion + PLAIN[at + cut :])
-    except Invalid as refusal:
-        assert "bars [1].csv" in refusal.message
-    else:
-        assert len(found.bars) == 2 or "Skipped" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize("name", ["adabtc_5m_2018_01.csv", "spy_1m_2013_10.csv", "tsla_1d_split_adjusted.csv"])

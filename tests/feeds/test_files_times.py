@@ -251,3 +251,15 @@ def test_a_time_that_cannot_be_told_is_refused_with_its_line(read, texts, expect
     with pytest.raises(Invalid) as refusal:
         read(*texts, symbol="SPY")
     assert expected in refusal.value.message
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%y%m%d%H%M", "%y%m%d%H%M%S", "%d%m%y%H%M", "%m%d%y%H%M", "%d%m%Y%H%M", "%-m%d%Y%H%M%S"]
+)
+def test_a_date_and_time_in_one_number_is_not_taken_for_an_epoch_time(read, spelling):
+    with pytest.raises(Invalid, match=r"line 2: the time '\d+' looks like a date and a time"):
+        read(*(datetime(2014, 1, 31, 14, minute).strftime(spelling) for minute in (30, 31, 32)))
+
+
+def test_epoch_times_that_happen_to_spell_dates_are_still_epoch_times(read):
+    assert times_of(read(1701311400, 1701311520)) == ["2023-11-30T02:30:00Z", "2023-11-30T02:32:00Z"]

@@ -1,5 +1,6 @@
 """What one cell looks like, which is how a header, a title and a footer are told from a bar."""
 
+import math
 import re
 
 PADDING = " \t\r\n\xa0\u202f\u200b\ufeff\"'="  # spreadsheets guard text as '1 or ="1"
@@ -26,6 +27,15 @@ _CLOCK = re.compile(rf"\d{{1,6}}|0[.,]\d+|({DAY_ZERO})?\d\d?([:.h]\d\d.*|\W?[ap]
 
 def is_number(cell: str) -> bool:
     return len(cell) < 60 and bool(_NUMBER.fullmatch(cell))
+
+
+def rough_number(cell: str) -> float:
+    """Return a cell's number, or NaN, before the file's style is known: the last mark is taken for the decimal one."""
+    digits = re.sub(r"[.,](?=.*[.,])|[^\d.,eE+-]|[eE](?![-+\d])", "", cell) if is_number(cell) else ""
+    try:
+        return float(digits.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def is_time(cell: str) -> bool:

@@ -3,11 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from sqfeeds.bars import PRICES
 from sqfeeds.errors import Invalid
 from sqfeeds.files import tickers
-from sqfeeds.files.cells import DATE, NO_VALUE, NOT_UTF8, is_clock, is_number, is_spelled_time, is_time, quoted
+from sqfeeds.files.cells import (
+    DATE,
+    NO_VALUE,
+    NOT_UTF8,
+    is_clock,
+    is_number,
+    is_spelled_time,
+    is_time,
+    quoted,
+    rough_number,
+)
 from sqfeeds.files.headings import Meaning, meaning
 
 Rows = Sequence[Sequence[str]]
@@ -100,24 +111,34 @@ def by_position(sample: Rows) -> Columns | None:
     if start and not is_number(first[0]):
         columns.positions["symbol"] = 0
     order = ", ".join(names).replace("time, clock", "date, time")
-    if len(names) < width - start and _is_another_price(sample, columns.positions["volume"]):
+    while (at := columns.positions.get("volume")) and _is_another_price(sample, columns.positions, at + 1 < width):
         columns.positions["volume"] += 1
         order = order.replace("volume", "another price, volume")
+        if at + 1 >= width:
+            del columns.positions["volume"]
+            order = order.removesuffix(", volume")
     columns.notes.append(f"The file has no header, so its columns were taken as {order}.")
     return columns
 
 
-def _is_another_price(sample: Rows, at: int) -> bool:
-    """Say whether the column after the close keeps within each bar, as an average price does and no volume would."""
-    is_within = all(_is_bar([*row[at - 4 : at - 1], *row[at : at + 1]]) for row in sample)
-    return is_within and len(set(_values(sample, at))) > 1
+def _is_another_price(sample: Rows, positions: dict[str, int], is_followed: bool) -> bool:
+    """Say whether the would-be volume keeps within each bar, as an average does, or is the close adjusted."""
+    places = [positions[name] for name in ("high", "low", "close", "volume")]
+    rows = [[rough_number(row[at]) for at in places] for row in sample if len(row) > places[-1]]
+    rows = [row for row in rows if all(number > 0 for number in row[:3]) and row[3] >= 0]
+    if len({row[3] for row in rows}) < 2 or not all(row[3] for row in rows):
+        return False
+    if is_followed and all(low <= other <= high for high, low, _, other in rows):
+        return True
+    # Between dividends and splits, an adjusted close makes each of the close's moves.
+    moves = [(now[2] / was[2] - 1, now[3] / was[3] - 1) for was, now in pairwise(rows) if now[2] != was[2]]
+    return 3 * sum(abs(other - own) <= abs(own) / 4 for own, other in moves) > 2 * len(moves)
 
 
 def _is_bar(cells: Sequence[str]) -> bool:
-    try:
-        open, high, low, close = (float(cell.replace(",", ".")) for cell in cells)
-    except ValueError:
+    if len(cells) != len(PRICES):
         return False
+    open, high, low, close = map(rough_number, cells)
     return low <= open <= high and low <= close <= high
 
 

@@ -22,7 +22,7 @@ from sqfeeds.errors import Invalid
 from sqfeeds.files.cells import NO_VALUE
 from sqfeeds.files.layout import Layout, find_layout
 from sqfeeds.files.numbers import GREATEST_EXACT_FLOAT, shows_decimal_point
-from sqfeeds.files.table import EXTRA, RECORD, Table
+from sqfeeds.files.table import EXTRA, POLARS_FAILURES, RECORD, Table
 
 _HEAD_CHARACTERS = 100_000
 _PLAIN_NUMBER = re.compile(r"[\d.]+([eE][-+]?\d+)?")
@@ -68,12 +68,12 @@ def _split_quickly(source: Path | bytes, layout: Layout) -> pl.DataFrame | None:
     # An open quotation mark in a column that is not read would swallow the rows below it unseen.
     if len(layout.columns.positions) <= len(layout.columns.headings) and _count_quotes(source) % 2:
         return None
-    with suppress(pl.exceptions.PolarsError):
+    with suppress(*POLARS_FAILURES):
         if types := _plain_types(layout):
             cells = _scan(source, layout, types)
             if not (cells["high"] > GREATEST_EXACT_FLOAT).any():
                 return cells
-    with suppress(pl.exceptions.PolarsError):
+    with suppress(*POLARS_FAILURES):
         return _scan(source, layout, {})
     return None
 
@@ -97,7 +97,8 @@ def _plain_types(layout: Layout) -> _Types:
 
     names = [*PRICES, *layout.columns.volumes]
     numbers = cells(*names)
-    if not all(map(_PLAIN_NUMBER.fullmatch, numbers)) or (layout.separator != "," and not shows_decimal_point(numbers)):
+    are_whole = layout.separator == "," and all(map(str.isdigit, numbers))
+    if not all(map(_PLAIN_NUMBER.fullmatch, numbers)) or not (are_whole or shows_decimal_point(numbers)):
         return {}
     types: _Types = {**dict.fromkeys(names, pl.Float64), EXTRA: pl.Boolean}
     return types | {"time": pl.Int64} if all(map(_EPOCH.fullmatch, cells("time"))) else types

@@ -69,6 +69,8 @@ def _below_header(file: str, lines: list[str], header: int, separator: str, symb
     sample = _sample(lines[first:], separator)
     while len(headings) > 1 and not headings[-1] and not (sample and any(sample[0][len(headings) - 1 :])):
         headings.pop()
+    if sample and sum(map(is_number, headings[len(sample[0]) :])) >= len(PRICES):
+        raise Invalid(f"{file}, line {header + 1}: a bar has run on from the header. Start a line for it.", "bad_file")
     headings = _aligned(headings, sample)
     columns = by_name(f"{file}, line {header + 1}", headings, labels, sample, symbol)
     if not sample:

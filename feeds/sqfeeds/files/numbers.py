@@ -17,6 +17,7 @@ _GROUPING = {".": ",", ",": "."}
 _SPACING = r"[ '’\xa0\u202f\u2009]"
 _POWERS = {"k": "e3", "K": "e3", "m": "e6", "M": "e6", "b": "e9", "B": "e9", "T": "e12"}
 _SCALES = {10**6: r"\b(millions?|mio|mn)\b|\(m\)", 10**3: r"\b(thousands?|1?,?000'?s?)\b|\(k\)"}
+_CONTINENTAL_CURRENCY = r"(?:€|EUR|kr\.?|zł|Kč|₺)"
 _STYLE_ROWS = 1_000
 _CACHED_ROWS = 32_768  # few enough that the steps between a float and its units stay in the processor's cache
 
@@ -58,15 +59,31 @@ def _decimal_mark(table: Table, names: list[str]) -> str:
             return ","
         if points:
             return "."
-    # Every mark now stands before exactly three digits. Files with semicolons come in both styles.
+    # Every mark now stands before exactly three digits.
+    marks = "[.,]" if _may_group_with_points(table, cells) else ","
     for name in names:
-        marks = "[.,]" if table.separator == ";" else ","
         if name in PRICES or table.separator not in (",", None):
             problem = "could have a decimal mark or a thousands mark. Write one price with two or four decimals."
             table.refuse_any(cells[name].str.contains(rf"\d{marks}\d{{3}}"), name, problem)
     if any(cells.select(pl.all().str.contains(r"[.,]").any()).row(0)):
         table.notes.append("Numbers such as 1.234 were read with a decimal point, and 1,234 as thousands.")
     return "."
+
+
+def _may_group_with_points(table: Table, cells: pl.DataFrame) -> bool:
+    """Say whether anything suggests that 42.580 is a whole number. Without that, it is a price to three decimals."""
+    prices = cells.select(pl.col(name) for name in PRICES if name in cells)
+
+    def any_price(pattern: str) -> bool:
+        return bool(prices.width) and any(prices.select(pl.all().str.contains(pattern).any()).row(0))
+
+    has_dotted_dates = table.cells["time"].head(1).cast(pl.String).str.contains(r"^\d\d?\.\d\d?\.\d\d").any()
+    return (
+        table.separator == ";"
+        or (table.separator != "," and has_dotted_dates)
+        or any_price(rf"\d\s*{_CONTINENTAL_CURRENCY}$")
+        or (any_price(r"^\D*\d{3}\D*$") and any_price(r"^\D*\d\.\d{3}"))  # 980, and then 1.020
+    )
 
 
 def _read_texts(cells: pl.DataFrame, names: list[str], mark: str) -> tuple[pl.DataFrame, pl.DataFrame]:

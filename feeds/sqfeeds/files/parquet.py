@@ -8,7 +8,7 @@ import polars as pl
 from sqfeeds.errors import Invalid
 from sqfeeds.files.cells import quoted
 from sqfeeds.files.columns import SAMPLE_ROWS, by_name, by_position
-from sqfeeds.files.table import RECORD, Table
+from sqfeeds.files.table import POLARS_FAILURES, RECORD, Table
 
 _NUMBERED = re.compile(r"(column_?|f)?\d+")
 _TWO_LEVELS = re.compile(r"\('([^']*)', '([^']*)'\)")  # how pandas names a column under two header rows
@@ -17,7 +17,7 @@ _TWO_LEVELS = re.compile(r"\('([^']*)', '([^']*)'\)")  # how pandas names a colu
 def read_table(file: str, source: Path | bytes, symbol: str | None) -> Table:
     try:
         return _table(file, pl.scan_parquet(source, glob=False, hive_partitioning=False), symbol)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except POLARS_FAILURES as error:
         cause = quoted(str(error).partition("\n")[0], 100)
         raise Invalid(f"{file} is not readable Parquet: {cause}. Download or export it again.", "bad_file") from None
 

@@ -23,7 +23,7 @@ def keep_bars(table: Table, symbol: str | None) -> None:
     _refuse_unsplit_rows(table)
     _drop_footer(table)
     _drop_empty_rows(table)
-    if table.cells["open"].dtype == pl.String:
+    if all(table.cells[name].dtype == pl.String for name in PRICES):
         is_header = pl.all_horizontal(pl.col(name).eq_missing(table.columns.heading(name)) for name in PRICES)
         _drop(table, table.cells.select(is_header).to_series(), "repeating the header")
     if table.cells.is_empty():

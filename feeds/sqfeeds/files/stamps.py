@@ -1,6 +1,7 @@
 """Each row's time in UTC, from a column that is typed, counted or spelled out."""
 
 import re
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,11 @@ from sqfeeds.symbols import is_crypto
 from sqfeeds.times import DAY_MS, LAST_MS, MINUTE_MS, SECOND_MS
 
 _DIGITS_OF_A_DATE = r"^((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)((?:[0-2]\d(?:[0-5]\d){0,2})?)(?:\.0*)?$"
+_DAY, _MONTH, _YEAR = r"(0[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])", r"(19|20)?\d\d"
+# Each without the zero that it may begin with, which a spreadsheet or a typed column drops.
+_PACKED_DATES = (rf"\d?\d{_MONTH}{_DAY}", rf"({_DAY}|[1-9]){_MONTH}{_YEAR}", rf"({_MONTH}|[1-9]){_DAY}{_YEAR}")
+_PACKED_CLOCK = r"([01]\d|2[0-3])([0-5]\d){1,2}(\.0*)?"
+_YEAR_MS = 366 * DAY_MS
 _CUT_BY_A_SPREADSHEET = r"^(\d[.,]?\d*[eE]\+?\d+|\d\d:\d\d[.,]\d|#+)$"  # 1.70671E+12, or 30:00.0 for 14:30:00.000
 _SPREADSHEET_1970 = 25_569
 _LEAST_EPOCH_SECONDS = 100_000_000  # 1973: fewer digits are likelier a date or a row's number
@@ -66,7 +72,8 @@ def _stamps(table: Table) -> pl.Series:
     dates, clocks = stamps.cast(pl.String), table.cells["clock"].cast(pl.String)
     table.refuse_any(clocks.is_null() | dates.is_null(), "time", NOT_A_TIME)
     if len(dates[0]) == 5:
-        dates = (dates.cast(pl.Int32, strict=False) - _SPREADSHEET_1970).cast(pl.Date).cast(pl.String)
+        days = dates.str.extract(r"^(\d{5})$").cast(pl.Int32) - _SPREADSHEET_1970
+        dates = days.cast(pl.Date).cast(pl.String).fill_null(dates)
     if ":" in dates[0]:
         dates = dates.str.replace(r"[ T]00?:00[:.0]*$", "")
     if "minute" in table.cells:
@@ -95,6 +102,9 @@ def _readings(table: Table, stamps: pl.Series) -> Readings:
         spelled = stamps.cast(pl.String).str.replace(_DIGITS_OF_A_DATE, "${1} ${2}").str.strip_chars()
         return read_spelled(table, spelled, np.arange(count))
     is_counted = kind.is_numeric() or str(stamps[0]).isdigit()
+    if is_counted and _are_packed_dates(stamps):
+        problem = "looks like a date and a time, but could be in several orders. Write it as 2024-01-31 14:30."
+        table.refuse(0, "time", problem, "ambiguous_date")
     if is_counted and (time_ms := _one_unit(stamps)) is not None:
         return Readings(time_ms, np.zeros(count, np.bool_))
     texts = stamps.cast(pl.String)
@@ -103,6 +113,15 @@ def _readings(table: Table, stamps: pl.Series) -> Readings:
     if DATE.match(texts[0]) and texts.cast(pl.Float64, strict=False).null_count() == count:
         return read_spelled(table, texts, np.arange(count))
     return _counted(table, texts)
+
+
+def _are_packed_dates(stamps: pl.Series) -> bool:
+    """Say whether counts are dates like 2401311430, which as epoch times would be off the minute or years ahead."""
+    texts = [str(stamp).lstrip("0") for stamp in stamps.gather_every(len(stamps) // SAMPLE_ROWS + 1)]
+    if not any(all(re.fullmatch(date + _PACKED_CLOCK, text) for text in texts) for date in _PACKED_DATES):
+        return False
+    time_ms = _one_unit(stamps)
+    return time_ms is None or bool((time_ms % MINUTE_MS).any() or time_ms.max() > time.time() * SECOND_MS + _YEAR_MS)
 
 
 def _one_unit(counts: pl.Series) -> Ints | None:

@@ -12,6 +12,8 @@ from sqfeeds.files.columns import Columns
 
 RECORD = "record"
 EXTRA = "extra value"
+# Some damage, such as a quotation mark alone where a number should be, makes polars panic.
+POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 @dataclass
