@@ -20,6 +20,8 @@ class Shot(NamedTuple):
 
 
 _TWO_BACKTESTS: list[str | tuple[str, str]] = ["4", "ctrl+t", "escape", ("Fast", "10"), "ctrl+t"]
+# What shows once a slow step is done.
+_SLOW: dict[object, str] = {"ctrl+t": "closed trade", ("sweep", "enter"): "beats luck"}
 FIRST_RUN = [Shot("first-run", (120, 34), []), Shot("sources", (80, 24), ["d"])]
 DEMO = [
     Shot("workstation", (170, 44), ["down", "down", "j"]),
@@ -30,6 +32,7 @@ DEMO = [
     Shot("insights", (110, 38), ["down"] * 4 + ["I"]),
     Shot("leaderboard", (100, 24), ["L"]),
     Shot("backtest", (150, 40), _TWO_BACKTESTS),
+    Shot("sweep", (160, 40), ["4", ("Days", "365"), "f5", ("Walk forward", "yes"), "enter"]),
     Shot("comparison", (120, 32), [*_TWO_BACKTESTS, "ctrl+l"]),
 ]
 
@@ -40,8 +43,8 @@ async def take(shot: Shot, client: Client, rejoin: object = None) -> None:
         for step in shot.steps:
             await screen.settles()
             await (screen.press(step) if isinstance(step, str) else screen.fill_in(*step))
-            if step == "ctrl+t":
-                await screen.shows("closed trade")
+            if slow := _SLOW.get((shot.name, step)) or _SLOW.get(step):
+                await screen.shows(slow)
         await screen.settles()
         picture = screen.app.export_screenshot(title="sqtui", simplify=True)
         Path(__file__).with_name(f"{shot.name}.svg").write_text(picture, encoding="utf-8")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel
 
-from sqengine.wire import memory, replies
+from sqengine.wire import memory, replies, research
 from sqengine.wire.words import Control
 from sqtui.transport import Call, Transport
 
@@ -211,6 +211,18 @@ class Client:
         return self._call(
             replies.Backtest, "POST", "backtest", "history", body=request, writes=False, seconds=_FETCHING_SECONDS
         )
+
+    def start_sweep(self, request: Body) -> research.Sweep:
+        return self._call(research.Sweep, "POST", "sweeps", body=request)
+
+    def sweep(self, sweep_id: str) -> research.Sweep:
+        return self._call(research.Sweep, "GET", "sweeps", sweep_id)
+
+    def cancel_sweep(self, sweep_id: str) -> research.Sweep:
+        return self._call(research.Sweep, "DELETE", "sweeps", sweep_id)
+
+    def report(self, run_id: str) -> research.Report:
+        return self._call(research.Report, "GET", "runs", run_id, "report")
 
     def connect(
         self,

@@ -1,7 +1,8 @@
 """The options that pick a window of a source's history, and fetching it with its progress shown."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,12 +10,33 @@ import typer
 from sqtui.cli.output import aside
 
 if TYPE_CHECKING:
+    from sqengine.research.history import History, Needs
+    from sqengine.wire.requests import Window
     from sqfeeds.cache import Progress
     from sqfeeds.feed import Archive
 
 Days = Annotated[int | None, typer.Option(help="Use this many days of a source's history.")]
 Start = Annotated[str | None, typer.Option("--from", metavar="DATE", help="Start here, in UTC.")]
 End = Annotated[str | None, typer.Option("--to", metavar="DATE", help="End before this, in UTC.")]
+BarSize = Annotated[str | None, typer.Option(metavar="SIZE", help="Execute on a source's bars of this size.")]
+
+
+@contextmanager
+def fetching(
+    symbol: str, window: "Window", path: Path | None, tz: str | None
+) -> Iterator[tuple[str, Callable[["Needs"], "History"]]]:
+    """Yield the name of a file or else of a provider, and what gets a strategy's history from it."""
+    if path:
+        from sqengine.research.history import given_history
+        from sqfeeds.files import read_file
+
+        read = read_file(path, symbol=symbol, tz=tz)
+        yield path.name, lambda _: given_history(read.bars, window, path.name, read.notes)
+    else:
+        from sqengine.feeding.history import fetch_history
+
+        with history_of(symbol, window.data_source) as (provider, archive, now_ms):
+            yield provider, lambda needs: fetch_history(archive, needs, window, now_ms)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,8 +14,12 @@ from sqtui.wording import printable, printable_lines
 if TYPE_CHECKING:
     from sqengine.strategy.findings import Finding
     from sqengine.wire.replies import Validation
+    from sqengine.wire.research import Report, Sweep
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Out = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="Write a report here: JSON, CSVs and an HTML page.")
+]
 
 
 def say(text: str = "") -> None:
@@ -30,6 +35,12 @@ def report(reply: BaseModel, as_json: bool, text: str) -> None:
         print(reply.model_dump_json(ensure_ascii=True))
     else:
         say(text)
+
+
+def save_report(result: "Report | Sweep", folder: Path) -> None:
+    from sqtui.reports import write_report
+
+    aside(f"Wrote {write_report(result, folder)}, with its JSON and CSVs.")
 
 
 def listed(findings: Iterable["Finding"]) -> str:

@@ -72,7 +72,7 @@ def render_request(symbol: str | None, capital: str | None, knobs: list[str] | N
     from sqengine.strategy.findings import checked
     from sqengine.wire.requests import RenderRequest
 
-    return checked(RenderRequest, _given(symbol, capital) | {"params": _pairs(knobs or [])})
+    return checked(RenderRequest, _given(symbol, capital) | {"params": pairs(knobs or [], "--set", "KNOB=VALUE")})
 
 
 def cost_overrides(fee_bps: str | None, slippage_bps: str | None) -> dict[str, str] | None:
@@ -84,7 +84,7 @@ def _given(symbol: str | None, capital: str | None) -> dict[str, str]:
     return {field: value for field, value in (("symbol", symbol), ("capital", capital)) if value is not None}
 
 
-def _pairs(settings: list[str]) -> dict[str, str]:
+def pairs(settings: list[str], option: str, form: str) -> dict[str, str]:
     if malformed := [each for each in settings if "=" not in each]:
-        raise typer.BadParameter(f"write {malformed[0]!r} as KNOB=VALUE.", param_hint="--set")
+        raise typer.BadParameter(f"write {malformed[0]!r} as {form}.", param_hint=option)
     return {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings)}

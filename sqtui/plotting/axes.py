@@ -40,7 +40,8 @@ class ValueAxis:
         elif decimals:
             decimals = max(decimals, 2)
         levels = (count * step for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1))
-        self.labels = {self.place(level): f"{level:z,.{decimals}f}" for level in levels}
+        self.levels = {level: f"{level:z,.{decimals}f}" for level in levels}
+        self.labels = {self.place(level): label for level, label in self.levels.items()}
         self.width = max(map(len, self.labels.values()), default=0)
 
     def place(self, value: float, parts: int = 1) -> int:

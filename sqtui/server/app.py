@@ -22,6 +22,7 @@ from sqtui.server import (
     showcase,
     strategies,
     streams,
+    sweeps,
 )
 from sqtui.server.doorkeeper import Doorkeeper
 from sqtui.server.failures import answer_failures
@@ -49,6 +50,7 @@ def make_app(
         streams.router,
         agents.router,
         strategies.router,
+        sweeps.router,
         operations.router,
     ]
     keyless = [strategies.open_router, operations.open_router, showcase.router, discovery.router]

@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqengine.sandbox.access import visible_book
 from sqengine.wire import replies
 from sqengine.wire.requests import NextRequest
+from sqengine.wire.research import Report
 from sqfeeds.times import size_ms
 from sqtui.server.routing import KeyedRoute, TheCaller, TheSandbox
 from sqtui.server.streams import one_book, pages
@@ -36,6 +37,12 @@ async def get_next_bar(
 @router.post("/{run_id}/finish")
 def finish_replay(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> replies.Backtest:
     return sandbox.replays.finish(caller, run_id)
+
+
+@router.get("/{run_id}/report")
+def get_report(sandbox: TheSandbox, caller: TheCaller, run_id: str) -> Report:
+    """Any book's result so far, with its equity by the day and the hashes of its strategy, bars and costs."""
+    return sandbox.records.report(caller, run_id)
 
 
 async def _awaited_bar(

@@ -27,7 +27,7 @@ class Action(NamedTuple):
 NOT_HOSTED = frozenset(
     {"pause", "resume", "flatten", "flatten_all", "answer", "rebind", "open", "move_exits", "close_lot", "stopped"}
     | {"candles", "sources", "agents", "digest", "save", "delete", "inspect"}
-    | {"approvals", "insights", "leaderboard", "guards"}
+    | {"approvals", "insights", "leaderboard", "guards", "sweep"}
 )
 
 

@@ -89,7 +89,7 @@ class KnobField(Horizontal):
     @property
     def help(self) -> str:
         bounds = f" From {self.knob.span}." if self.knob.span else ""
-        return printable(f"{self.label}: {self.knob.help}{bounds}")
+        return printable(f"{self.label.strip()}: {self.knob.help}{bounds}")
 
     def suggest(self, value: str) -> None:
         """Show another default, unless the user has typed their own value."""

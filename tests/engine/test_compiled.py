@@ -9,15 +9,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from sqengine import backtest
+from sqengine import backtest, sweep
 from sqengine.kernel import jit
 from sqengine.kernel.money import CEILING, scale
 from sqengine.strategy.library import Library
 from sqengine.strategy.templates import TEMPLATES
 from sqengine.wire.requests import RenderRequest
 from sqfeeds import read_bars
-from tests.engine.books import Book, form
+from tests.engine.books import FREE, Book, form
 from tests.engine.scenarios import scenarios
+from tests.engine.walks import CROSSES, DAILY, walk
 
 RUN_COUNT = 25
 
@@ -110,3 +111,23 @@ def test_compiled_scaling_is_exact():
     jit.Pass(scale_all)(np.array(cases), results)
     exact = [-(-value * times // over) if up else value * times // over for value, times, over, up in cases]
     assert results.tolist() == [min(each, CEILING) for each in exact]
+
+
+def test_about_one_random_walk_in_twenty_passes_for_an_edge_and_nearly_every_planted_one():
+    def passes(bars):
+        return sweep("ema_cross", bars, CROSSES, params=DAILY, costs=FREE).verdict.finding != "luck"
+
+    assert sum(passes(walk(1_000, seed)) for seed in range(60)) <= 6
+    assert sum(passes(walk(1_000, seed, trend=0.005)) for seed in range(20)) >= 18
+
+
+def test_a_random_walk_is_called_luck_and_a_planted_edge_is_not():
+    lucky = sweep("ema_cross", walk(3_000, 3), CROSSES, params=DAILY)
+    assert (lucky.verdict.finding, lucky.verdict.words[:5], lucky.best.metrics.return_pct > 0) == (
+        "luck",
+        "Luck.",
+        True,
+    )
+    real = sweep("ema_cross", walk(3_000, 3, trend=0.005), CROSSES, params=DAILY, walk_forward=True)
+    assert (real.verdict.finding, real.verdict.words[:15]) == ("edge", "More than luck.")
+    assert (real.verdict.deflated_sharpe > 0.99, real.walk_forward.return_pct > 0) == (True, True)

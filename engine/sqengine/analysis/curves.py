@@ -19,13 +19,10 @@ class Curve(NamedTuple):
     equity: Ints
     close: Ints
 
-    def daily_equity(self, calendar: Calendar, until_ms: int) -> Ints:
-        """Return the last equity of each day that has a bar, as far as the day that holds `until_ms`."""
-        if not len(self.time_ms):
-            return self.equity
-        days = np.arange(calendar.day_of(self.time_ms[0]), calendar.day_of(min(self.time_ms[-1], until_ms)) + 1)
-        ends = self.time_ms.searchsorted((days + 1) * DAY_MS + calendar.day_shift_ms)
-        return self.equity[ends[np.diff(ends, prepend=0) > 0] - 1]
+    def daily(self, calendar: Calendar, until_ms: int) -> "Curve":
+        """Return the last point of each day, as far as the day that holds `until_ms`."""
+        rows = last_of_each_day(self.time_ms, calendar, until_ms)
+        return Curve(self.time_ms[rows], self.equity[rows], self.close[rows])
 
     def points(self, most: int, capital: int, first_open: int) -> list[EquityPoint]:
         """Return at most this many points, keeping the ends and each stretch's high and low."""
@@ -43,3 +40,12 @@ class Curve(NamedTuple):
             )
             for index in sorted(kept)
         ]
+
+
+def last_of_each_day(times: Ints, calendar: Calendar, until_ms: int) -> Ints:
+    if not len(times):
+        return times
+    first_day, last_day = calendar.day_of(times[0]), calendar.day_of(min(times[-1], until_ms))
+    starts = times.searchsorted(np.arange(first_day, last_day + 2) * DAY_MS + calendar.day_shift_ms)
+    rows: Ints = starts[1:][starts[1:] > starts[:-1]] - 1
+    return rows

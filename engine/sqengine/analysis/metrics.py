@@ -22,9 +22,9 @@ def measure(trader: Trader, curve: Curve) -> Metrics:
     """Return the metrics of a trader, given a curve that holds at least each day's last equity."""
     account, tally, ledger, capital = trader.account, trader.desk.tally, trader.ledger, trader.capital
     # A halted book is still fed bars, but its figures have ended.
-    daily = curve.daily_equity(trader.calendar, until_ms=tally.last_ms)
+    daily = curve.daily(trader.calendar, until_ms=tally.last_ms).equity
     daily[-1:] = account.equity  # which a close made after the last bar may have changed
-    returns = _returns(capital, daily)
+    returns = daily_returns(capital, daily)
     days_a_year = trader.calendar.days_a_year
     days = math.ceil((tally.last_ms + trader.bar_ms - tally.first_ms) / DAY_MS) if tally.bars else 0
     yearly_growth = _yearly_growth(account.equity / capital, len(daily) / days_a_year)
@@ -38,7 +38,7 @@ def measure(trader: Trader, curve: Curve) -> Metrics:
         return_pct=100 * (account.equity - capital) / capital,
         buy_and_hold_pct=_ratio(100 * (tally.last_close - tally.first_open), tally.first_open),
         max_drawdown_pct=100 * tally.max_drawdown,
-        sharpe=_per_risk(returns, returns - returns.mean(), 1, days_a_year) if len(returns) > 1 else None,
+        sharpe=sharpe(returns, days_a_year),
         sortino=_per_risk(returns, np.minimum(returns, 0), 0, days_a_year) if len(returns) > 1 else None,
         calmar=None if yearly_growth is None else _ratio(yearly_growth, tally.max_drawdown),
         trades=ledger.trades,
@@ -59,11 +59,15 @@ def measure(trader: Trader, curve: Curve) -> Metrics:
     )
 
 
-def _returns(capital: int, daily: Ints) -> Floats:
+def daily_returns(capital: int, daily: Ints) -> Floats:
     before = np.concatenate(([capital], daily))[:-1]
     solvent = before > 0
     returns: Floats = (daily - before)[solvent] / before[solvent]
     return returns
+
+
+def sharpe(returns: Floats, days_a_year: int) -> float | None:
+    return _per_risk(returns, returns - returns.mean(), 1, days_a_year) if len(returns) > 1 else None
 
 
 def _per_risk(returns: Floats, deviations: Floats, lost_degrees: int, days_a_year: int) -> float | None:

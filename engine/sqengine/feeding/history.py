@@ -1,25 +1,18 @@
 """Asking a source for the bars that indicators warm on, and for those that a backtest runs on."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
 from sqengine.books.intake import Warmup
 from sqengine.phrases import counted
-from sqengine.research.backtest import backtest
-from sqengine.strategy.document import Strategy
-from sqengine.strategy.forms import Costs
-from sqengine.trading.rulebook import compile_rules
-from sqengine.wire import replies
+from sqengine.research.history import History, Needs, last_periods
 from sqengine.wire.requests import MAX_BARS, Window
 from sqfeeds.bars import Bars
 from sqfeeds.cache import of_one_adjustment
 from sqfeeds.calendars import Calendar
 from sqfeeds.errors import Invalid
-from sqfeeds.feed import Archive, Origin
+from sqfeeds.feed import Archive
 from sqfeeds.spikes import TIMES_OFF, without_spikes
-from sqfeeds.times import DAY_MS, HOUR_MS, LAST_MS, MINUTE_MS, iso, size_ms, size_name
+from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, size_ms, size_name
 
 _STOCK_HOURS_SHARE = 16 * 5 / (24 * 7)  # vendors give extended hours whether or not they are wanted
 _LATE_START_MS = 7 * DAY_MS
@@ -27,13 +20,6 @@ _EARLIEST_MS = 366 * DAY_MS
 _DEFAULT_DECISION_BARS = 2_000
 _DEFAULT_DAYS = (7, 5 * 365)
 _MINUTE_SIZES = [minutes * MINUTE_MS for minutes in (30, 15, 5, 1)]
-
-
-class History(NamedTuple):
-    bars: Bars
-    warmup: list[Bars]
-    origin: Origin
-    notes: list[str]
 
 
 def coarsest_size(calendar: Calendar, period_ms: int) -> int:
@@ -45,26 +31,25 @@ def coarsest_size(calendar: Calendar, period_ms: int) -> int:
 
 def fetch_warmup(source: Archive, symbol: str, calendar: Calendar, period_ms: int, periods: int, end_ms: int) -> Warmup:
     """Return whole periods in coarse bars, and then the minutes of the period that is under way at `end_ms`."""
-    size = coarsest_size(calendar, period_ms)
     forming_ms = min(calendar.bar_open(end_ms, period_ms), end_ms)
-    start_ms = max(calendar.bars_back(forming_ms, period_ms, periods), _EARLIEST_MS, forming_ms - MAX_BARS * size)
 
     def fetch() -> list[Bars]:
-        whole = calendar.admit(source.history(symbol, size, start_ms, forming_ms), size)
+        whole = _fetch_periods(source, Needs(symbol, calendar, period_ms, periods), forming_ms)
         forming = [source.history(symbol, MINUTE_MS, forming_ms, end_ms)] if forming_ms < end_ms else []
-        return [whole[-periods * (period_ms // size) :], *(calendar.admit(bars, MINUTE_MS) for bars in forming)]
+        return [
+            last_periods(whole, calendar, period_ms, periods, forming_ms),
+            *(without_spikes(calendar.admit(bars, MINUTE_MS)) for bars in forming),
+        ]
 
     segments = of_one_adjustment(source, symbol, fetch)
-    return Warmup([bars for bars in map(without_spikes, segments) if len(bars)], source.history_origin(symbol))
+    return Warmup([bars for bars in segments if len(bars)], source.history_origin(symbol))
 
 
-def given_history(bars: Bars, request: Window, name: str, notes: Sequence[str] = ()) -> History:
-    """Return the request's window of bars that the caller has supplied."""
-    window = bars.between(request.from_ or 0, LAST_MS if request.to is None else request.to)
-    if len(bars) and not len(window):
-        held = f"{iso(bars.time_ms[0])} to {iso(bars.time_ms[-1])}"
-        raise Invalid(f"The bars run from {held}, so none lies between those dates. Change them.", "no_bars")
-    return History(window, [], Origin(name, whole_volume=True), list(notes))
+def _fetch_periods(source: Archive, needs: Needs, end_ms: int) -> Bars:
+    symbol, calendar, period_ms, periods = needs
+    size = coarsest_size(calendar, period_ms)
+    start_ms = max(calendar.bars_back(end_ms, period_ms, periods), _EARLIEST_MS, end_ms - MAX_BARS * size)
+    return calendar.admit(source.history(symbol, size, start_ms, end_ms), size)
 
 
 def fetch_window(
@@ -93,26 +78,16 @@ def fetch_window(
         notes.append(f"Left out {counted(spikes, 'bar')} {TIMES_OFF} times off the rest, the first at {iso(first_ms)}.")
     if (window.days or window.from_) and bars.time_ms[0] - start_ms > _LATE_START_MS:
         notes.append(f"The source has nothing before {iso(bars.time_ms[0])}, so the window starts there.")
-    return History(bars, [], source.history_origin(symbol), notes)
+    return History(bars, source.history_origin(symbol), notes)
 
 
-def fetch_history(source: Archive, strategy: Strategy, window: Window, now_ms: int) -> History:
-    """Return a window's bars, with the warm-up that the strategy needs before them."""
-    symbol, period_ms = strategy.symbol, size_ms(strategy.timeframe)
-    calendar = Calendar.of(symbol, strategy.extended_hours)
-    periods = compile_rules(strategy).warmup_periods(period_ms)
+def fetch_history(source: Archive, needs: Needs, window: Window, now_ms: int) -> History:
+    """Return a window's bars, with the warm-up before them."""
+    symbol, calendar, period_ms, _ = needs
 
     def fetch() -> History:
         history = fetch_window(source, symbol, calendar, period_ms, window, now_ms)
         start_ms = calendar.bar_open(int(history.bars.time_ms[0]), period_ms)
-        return history._replace(warmup=fetch_warmup(source, symbol, calendar, period_ms, periods, start_ms).segments)
+        return history._replace(earlier=_fetch_periods(source, needs, start_ms))
 
     return of_one_adjustment(source, symbol, fetch)
-
-
-def run_history(strategy: Strategy, costs: Costs | None, history: History, source: str) -> replies.Backtest:
-    bars, warmup, origin, notes = history
-    reply = backtest(strategy, bars, costs=costs, warmup=warmup, whole_volume=origin.whole_volume).reply(source)
-    if reply.data:
-        reply.data.feed, reply.data.notes = origin.name, [*notes, *reply.data.notes]
-    return reply

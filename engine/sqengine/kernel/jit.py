@@ -21,6 +21,8 @@ from sqfeeds.errors import Invalid
 P = ParamSpec("P")
 R = TypeVar("R")
 
+COMPILING = "Compiling the kernel for large work. This takes about half a minute, once."
+
 # Each is about the number of bars that plain Python runs in the time that the step would take.
 _BARS_A_CALL = 20
 _BARS_WORTH_LOADING = 15_000
@@ -96,6 +98,17 @@ def expect_bars(count: int) -> None:
             _choice.compile_elsewhere()
 
 
+def plan_for(count: int) -> None:
+    """Choose now for work that will be announced piece by piece."""
+    before = _choice.bars
+    expect_bars(count)
+    _choice.bars = before
+
+
+def would_compile(count: int) -> bool:
+    return count >= _BARS_WORTH_COMPILING and not is_cached()
+
+
 def never_wait_for_the_compiler(compile_elsewhere: Callable[[], object]) -> None:
     """For a process that must keep answering: it calls this instead, and switches once the result is on disk."""
     _choice.compile_elsewhere = compile_elsewhere
@@ -140,7 +153,7 @@ def _build(function: Callable[P, R]) -> Callable[P, R]:
             overload(original, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(_always(source))
         prefetching.register()
         if function.__module__.endswith(".loop") and not is_cached():
-            _log.warning("Compiling the kernel for large work. This takes about half a minute, once.")
+            _log.warning(COMPILING)
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
         try:
             native: Callable[P, R] = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)

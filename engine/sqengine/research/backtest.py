@@ -7,6 +7,7 @@ from typing import Any
 
 from sqengine.analysis.curves import Curve
 from sqengine.analysis.metrics import measure
+from sqengine.analysis.reports import report_of
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.english import render_english
 from sqengine.strategy.findings import checked
@@ -15,6 +16,7 @@ from sqengine.strategy.lints import ladder_against_price
 from sqengine.strategy.setup import Setup
 from sqengine.trading.trader import Outcome, Trader
 from sqengine.wire import replies
+from sqengine.wire.research import Report
 from sqfeeds.bars import Bars
 from sqfeeds.errors import Invalid
 from sqfeeds.fixed import to_decimal
@@ -31,7 +33,8 @@ class BacktestResult:
     _trader: Trader
     _outcome: Outcome
     _ignored_bars: int
-    _warmup_bars: int
+    _warmup: list[Bars]
+    _bars: Bars
 
     @cached_property
     def events(self) -> list[replies.Event]:
@@ -55,7 +58,7 @@ class BacktestResult:
             bars=len(times),
             first_ms=int(times[0]),
             last_ms=int(times[-1]),
-            warmup_bars=self._warmup_bars,
+            warmup_bars=sum(map(len, self._warmup)),
             ignored_bars=self._ignored_bars,
             notes=self._notes(),
         )
@@ -63,6 +66,11 @@ class BacktestResult:
         return replies.Backtest(
             metrics=self.metrics, trades=self.trades, equity=equity, english=self.english, data=data
         )
+
+    def report(self, source: str = "Python") -> Report:
+        """Return the result with its daily equity and its stamp, for `sqtui.write_report`."""
+        data = [*self._warmup, self._bars]
+        return report_of(self.reply(source), self.strategy.name, self.strategy, self._trader, self.curve, data)
 
     @cached_property
     def _decoded(self) -> list[dict[str, Any]]:
@@ -100,35 +108,50 @@ def backtest(
     `costs` overrides the document's. `warmup` is earlier history, oldest first, that only the indicators see.
     `whole_volume` says whether the bars' volume is the whole market's, so that fills can be judged against it.
     """
-    document = checked(Strategy, dict(strategy) if isinstance(strategy, Mapping) else strategy)
-    if costs:
-        document = document.model_copy(update={"costs": checked(Costs, costs).over(document.costs)})
+    document = with_costs(checked(Strategy, dict(strategy) if isinstance(strategy, Mapping) else strategy), costs)
+    trader = trader_for(document, must_be_bars(bars), whole_volume)
+    admitted = admit(trader, bars)
+    warmed = warm(trader, warmup, int(admitted.time_ms[0]))
+    outcome = trader.advance(admitted)
+    curve = Curve(outcome.bars.time_ms, outcome.equity, outcome.bars.close)
+    metrics = measure(trader, curve)
+    return BacktestResult(document, metrics, curve, trader, outcome, len(bars) - len(admitted), warmed, admitted)
+
+
+def must_be_bars(bars: object) -> Bars:
     if not isinstance(bars, Bars):
         raise Invalid("Pass the bars as Bars: see read_bars, Bars.from_frame and Bars.from_arrays.", "bad_bars")
-    bar_ms = bars.size_ms or size_ms(document.timeframe)
-    trader = Trader(Setup.of(document), document, bar_ms, whole_volume=whole_volume, ends_on_halt=True)
-    admitted = trader.calendar.admit(bars, bar_ms)
+    return bars
+
+
+def with_costs(strategy: Strategy, costs: Mapping[str, Any] | Costs | None) -> Strategy:
+    return strategy.model_copy(update={"costs": checked(Costs, costs).over(strategy.costs)}) if costs else strategy
+
+
+def trader_for(strategy: Strategy, bars: Bars, whole_volume: bool) -> Trader:
+    bar_ms = bars.size_ms or size_ms(strategy.timeframe)
+    return Trader(Setup.of(strategy), strategy, bar_ms, whole_volume=whole_volume, ends_on_halt=True)
+
+
+def admit(trader: Trader, bars: Bars) -> Bars:
+    admitted = trader.calendar.admit(bars, trader.bar_ms)
     if not len(admitted):
         raise Invalid(
-            f"None of the {len(bars):,} bars lies in {document.symbol}'s market hours. "
+            f"None of the {len(bars):,} bars lies in {trader.setup.symbol}'s market hours. "
             "Check the symbol, the dates and the time zone.",
             "no_bars",
         )
-    warmup_bars = _warm(trader, warmup, int(admitted.time_ms[0]))
-    outcome = trader.advance(admitted)
-    curve = Curve(outcome.bars.time_ms, outcome.equity, outcome.bars.close)
-    return BacktestResult(
-        document, measure(trader, curve), curve, trader, outcome, len(bars) - len(admitted), warmup_bars
-    )
+    return admitted
 
 
-def _warm(trader: Trader, warmup: Sequence[Bars], start_ms: int) -> int:
+def warm(trader: Trader, warmup: Sequence[Bars], start_ms: int) -> list[Bars]:
     """Warm on the bars that close by the start, which cannot leak it, and on no stretch of time twice."""
-    count = covered_ms = 0
+    used, covered_ms = [], 0
     for history in warmup:
         bar_ms = history.size_ms or trader.bar_ms
         bars = trader.calendar.admit(history, bar_ms).between(covered_ms, start_ms - bar_ms + 1)
         if len(bars):
-            count += trader.warm(bars)
+            trader.warm(bars)
+            used.append(bars)
             covered_ms = int(bars.time_ms[-1]) + bar_ms
-    return count
+    return used

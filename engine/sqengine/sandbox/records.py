@@ -6,6 +6,7 @@ from typing import Any
 
 from sqengine.analysis.curves import Curve
 from sqengine.analysis.metrics import measure
+from sqengine.analysis.reports import report_of
 from sqengine.books.approval import pending_orders
 from sqengine.books.book import Book
 from sqengine.books.shelf import Shelf
@@ -15,9 +16,13 @@ from sqengine.kernel.codes import State
 from sqengine.kernel.continuity import open_time
 from sqengine.sandbox.access import Caller, visible_book
 from sqengine.sandbox.peeking import may_know
+from sqengine.strategy.document import Strategy
+from sqengine.strategy.findings import checked
 from sqengine.trading.views import bar_fields, positions, readings
 from sqengine.wire import replies
+from sqengine.wire.research import Report
 from sqengine.wire.words import LAST, in_dollars, pool_of
+from sqfeeds.bars import Bars
 from sqfeeds.clock import Clock
 from sqfeeds.errors import NotFound
 from sqfeeds.fixed import ONE, to_decimal
@@ -25,6 +30,7 @@ from sqfeeds.times import DAY_MS, MINUTE_MS, size_name
 
 SPARK_POINTS = 12
 
+_RESULT_POINTS = 500
 _CANDLE_SIZES = [
     *(minutes * MINUTE_MS for minutes in (2, 5, 10, 15, 30, 60, 120, 240, 480)),
     *(days * DAY_MS for days in (1, 2, 7, 14, 28, 91, 364)),
@@ -168,6 +174,31 @@ class Records:
     def trades(self, caller: Caller, run_id: str) -> replies.Trades:
         fills = self.events(caller, run_id, Page(limit=LAST, kinds=["fill"]))
         return replies.Trades(trades=[trade for fill in fills for trade in fill.get("trades", ())])
+
+    def result(self, caller: Caller, run_id: str) -> replies.Backtest:
+        """Return how a book has done, in a backtest's shape."""
+        run, metrics = self.run(caller, run_id), self.metrics(caller, run_id)
+        equity = self.equity(caller, run_id, 0, LAST, _RESULT_POINTS).equity
+        manifest = visible_book(self._shelf, caller, run_id)
+        data = replies.BacktestData(
+            source=manifest.source,
+            symbol=run.symbol,
+            bar_size=size_name(manifest.bar_ms),
+            bars=run.bars_seen,
+            first_ms=equity[0].time_ms if equity else None,
+            last_ms=run.last_bar_ms,
+            notes=[f"It was {run.replay.truth}."] if run.replay and run.replay.blind and run.replay.truth else [],
+        )
+        return replies.Backtest(metrics=metrics, trades=self.trades(caller, run_id).trades, equity=equity, data=data)
+
+    def report(self, caller: Caller, run_id: str) -> Report:
+        with self._shelf.lock:
+            book = self._book(caller, run_id)
+        manifest, result = book.manifest, self.result(caller, run_id)
+        strategy = checked(Strategy, manifest.strategy) if manifest.strategy else None
+        fed = Bars.from_rows(self._reader.bars_between(book.number, 0, LAST), size_ms=manifest.bar_ms)
+        curve, data = self.curve_of(book, 0, LAST, most_bars=0), [*self._reader.warmup(book.number), fed]
+        return report_of(result, f"{manifest.name}, by {manifest.agent}", strategy, book.trader, curve, data)
 
     def _retired(self, caller: Caller, day_start_ms: int) -> dict[str, replies.Retired]:
         sums: defaultdict[str, replies.Retired] = defaultdict(replies.Retired)

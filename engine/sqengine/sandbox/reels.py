@@ -10,7 +10,8 @@ from sqengine.books.intake import Warmup
 from sqengine.books.manifest import ReplayTerms
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.disguise import Dates, disguised, shown_symbol
-from sqengine.feeding.history import fetch_warmup, fetch_window, given_history
+from sqengine.feeding.history import fetch_warmup, fetch_window
+from sqengine.research.history import given_history
 from sqengine.sandbox.access import Caller
 from sqengine.sandbox.peeking import open_session, refuse_peeking
 from sqengine.sandbox.sources import Sources

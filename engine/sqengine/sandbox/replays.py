@@ -9,13 +9,11 @@ from sqengine.sandbox.peeking import is_open, open_session, refuse_peeking
 from sqengine.sandbox.records import Records
 from sqengine.trading.views import bar_reply, merged
 from sqengine.wire import replies
-from sqengine.wire.words import LAST, REPLAY
+from sqengine.wire.words import LAST
 from sqfeeds.bars import Bar, Bars
 from sqfeeds.errors import Conflict
-from sqfeeds.times import size_name
 
 _INTERRUPTIONS = ("fill", "guard", "state")
-_CURVE_POINTS = 500
 
 
 class Replays:
@@ -64,20 +62,7 @@ class Replays:
             for book in (each for each in books if not each.concluded):
                 book.concluded = True
                 _end(book, f"{caller.name} finished the replay.")
-        run, metrics = self._records.run(caller, run_id), self._records.metrics(caller, run_id)
-        equity = self._records.equity(caller, run_id, 0, LAST, _CURVE_POINTS).equity
-        data = replies.BacktestData(
-            source=REPLAY,
-            symbol=run.symbol,
-            bar_size=size_name(books[0].manifest.bar_ms),
-            bars=run.bars_seen,
-            first_ms=equity[0].time_ms if equity else None,
-            last_ms=run.last_bar_ms,
-            notes=[f"It was {run.replay.truth}."] if run.replay and run.replay.blind else [],
-        )
-        return replies.Backtest(
-            metrics=metrics, trades=self._records.trades(caller, run_id).trades, equity=equity, data=data
-        )
+        return self._records.result(caller, run_id)
 
     def _session(self, caller: Caller, run_id: str) -> list[Book]:
         """Return a book, and then the open ones that share its cursor."""

@@ -1,20 +1,27 @@
-"""Backtests, run in other processes so that they never stall live books."""
+"""Backtests and sweeps, run in other processes so that they never stall live books."""
 
 import multiprocessing
-import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from typing import TypeVar
 
 from sqengine.books.shelf import Shelf
-from sqengine.feeding.history import fetch_history, given_history, run_history
+from sqengine.feeding.history import fetch_history
 from sqengine.feeding.inline import bars_of
 from sqengine.kernel import jit
+from sqengine.research.crews import crew_of, process_pool, workers_lost
+from sqengine.research.grid import Grid
+from sqengine.research.history import History, Needs, given_history, run_history
+from sqengine.research.sweep import Progress, Sweeper, job_on_bars, job_on_source, not_begun
+from sqengine.research.trials import Job
 from sqengine.sandbox.access import Caller
 from sqengine.sandbox.peeking import refuse_peeking
 from sqengine.sandbox.sources import Sources
+from sqengine.sandbox.sweeps import Sweeps
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.findings import checked
 from sqengine.strategy.library import Library
@@ -22,13 +29,16 @@ from sqengine.strategy.setup import Setup
 from sqengine.trading.trader import Trader
 from sqengine.wire import replies
 from sqengine.wire.requests import BacktestRequest, HistoryRequest, Trial
+from sqengine.wire.research import Sweep
+from sqengine.wire.sweep_requests import SweepRequest
 from sqengine.wire.words import SYNTHETIC
 from sqfeeds.clock import Clock
-from sqfeeds.errors import Unavailable
 from sqfeeds.synthetic import synthetic_bars
 from sqfeeds.times import DAY_MS, LAST_MS, MINUTE_MS, size_ms
 
 R = TypeVar("R")
+
+_REQUEST = "request"
 
 
 class Research:
@@ -40,6 +50,7 @@ class Research:
         self._lock = threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
         self._compiling = False
+        self.sweeps = Sweeps()
 
     def backtest(self, caller: Caller, request: BacktestRequest) -> replies.Backtest:
         strategy = checked(
@@ -47,8 +58,7 @@ class Research:
         )
         if not request.bars:
             return self._on_history(caller, strategy, request)
-        bars = bars_of(request.bars, size_ms(request.bar_size) if request.bar_size else None)
-        return self._elsewhere(run_history, strategy, request.costs, given_history(bars, request, "request"), "request")
+        return self._elsewhere(run_history, strategy, request.costs, _sent_history(request), _REQUEST)
 
     def backtest_history(self, caller: Caller, request: HistoryRequest) -> replies.Backtest:
         """Run on a vendor's history. Unlike `backtest`, it never turns to the synthetic series unasked."""
@@ -59,11 +69,37 @@ class Research:
             self._sources.must_be_live()
         return self._on_history(caller, strategy, request)
 
+    def start_sweep(self, caller: Caller, request: SweepRequest) -> Sweep:
+        """Return at once. This process only hands out batches, and even the strategies are built elsewhere."""
+        caller.must_trade()
+        grid = Grid(self._library.basis(request), request)
+        first = Needs.of(self._elsewhere(grid.first_strategy))
+        if request.bars:
+            prepare = partial(job_on_bars, request, grid, first, _sent_history(request))
+        else:
+            prepare = partial(self._fetched_job, request, grid, *self._fetcher(caller, first.symbol, request))
+
+        def work(progress: Progress, cancel: threading.Event) -> Sweep:
+            job = prepare()
+            progress(not_begun(request, jit.COMPILING if jit.would_compile(job.bars_in_all) else ""))
+            with self._mended_workers() as pool:
+                return Sweeper(request, job, crew_of(pool), progress, cancel).run()
+
+        return self.sweeps.start(caller, not_begun(request, "Getting the bars."), work)
+
+    def _fetched_job(self, request: SweepRequest, grid: Grid, fetch: Callable[[Needs], History], source: str) -> Job:
+        return job_on_source(request, grid, self._elsewhere(grid.needs), fetch, source)
+
     def _on_history(self, caller: Caller, strategy: Strategy, request: Trial) -> replies.Backtest:
-        refuse_peeking(self._shelf, caller, strategy.symbol)
-        feeder = self._sources.feeder(request.data_source, strategy.symbol, "history")
-        history = fetch_history(feeder.past.own.cached, strategy, request, self._clock.now_ms())
-        return self._elsewhere(run_history, strategy, request.costs, history, feeder.provider)
+        fetch, provider = self._fetcher(caller, strategy.symbol, request)
+        return self._elsewhere(run_history, strategy, request.costs, fetch(Needs.of(strategy)), provider)
+
+    def _fetcher(self, caller: Caller, symbol: str, request: Trial) -> tuple[Callable[[Needs], History], str]:
+        refuse_peeking(self._shelf, caller, symbol)
+        feeder = self._sources.feeder(request.data_source, symbol, "history")
+        return partial(
+            fetch_history, feeder.past.own.cached, window=request, now_ms=self._clock.now_ms()
+        ), feeder.provider
 
     def compile_kernel(self) -> None:
         """Have another process compile the kernel, once, without waiting for it."""
@@ -73,42 +109,38 @@ class Research:
 
     def _workers(self) -> ProcessPoolExecutor:
         with self._lock:
-            self._pool = self._pool or _new_pool()
+            self._pool = self._pool or process_pool()
             return self._pool
 
-    def _elsewhere(self, work: Callable[..., R], *arguments: object) -> R:
+    @contextmanager
+    def _mended_workers(self) -> Iterator[ProcessPoolExecutor]:
+        """A pool that has lost a worker takes no more work, so the next caller gets a new one."""
         pool = self._workers()
         try:
-            return pool.submit(work, *arguments).result()
+            yield pool
         except BrokenExecutor as error:
             with self._lock:
                 self._pool = None if self._pool is pool else self._pool
-            message = "The backtest's process ended early, perhaps for lack of memory. Try again with fewer bars."
-            raise Unavailable(message, "backtest_failed") from error
+            raise workers_lost() from error
+
+    def _elsewhere(self, work: Callable[..., R], *arguments: object) -> R:
+        with self._mended_workers() as pool:
+            return pool.submit(work, *arguments).result()
 
     def close(self) -> None:
+        self.sweeps.cancel_all()
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
             for worker in multiprocessing.active_children():
                 worker.terminate()
 
 
+def _sent_history(request: BacktestRequest) -> History:
+    bars = bars_of(request.bars or [], size_ms(request.bar_size) if request.bar_size else None)
+    return given_history(bars, request, _REQUEST)
+
+
 def _compile_kernel() -> None:
     with jit.running(compiled=True):
         trader = Trader(Setup(symbol="BTC-USD", capital=Decimal(1)), None, MINUTE_MS)
         trader.advance(synthetic_bars("BTC-USD", MINUTE_MS, LAST_MS - 2 * DAY_MS, LAST_MS - DAY_MS))
-
-
-def _new_pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn"), initializer=_end_with_parent)
-
-
-def _end_with_parent() -> None:
-    """A killed sandbox cannot shut its pool down, so each worker watches for that."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

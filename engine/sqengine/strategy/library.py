@@ -16,6 +16,7 @@ from sqengine.strategy.templates import TEMPLATES
 from sqengine.strategy.validation import PriceOf, validate
 from sqengine.wire.replies import Rendered, TemplateInfo
 from sqengine.wire.requests import Preset, RenderRequest
+from sqengine.wire.sweep_requests import SweepRequest
 from sqfeeds.errors import Conflict, Invalid, NotFound, Refusal
 from sqfeeds.fixed import plain
 
@@ -62,7 +63,7 @@ class Library:
     def render(self, name: str, request: RenderRequest, price_of: PriceOf | None = None) -> Rendered:
         """Fill a template in. A bad knob is a finding whose pointer is `/params/NAME`."""
         try:
-            document = _document_of(self.filled(name, request))
+            document = document_of(self.filled(name, request))
         except InvalidForm as error:
             return Rendered(strategy=None, runnable=False, english="", findings=error.findings)
         return Rendered(
@@ -73,7 +74,14 @@ class Library:
         """Return a strategy that was given whole, or by name."""
         if not isinstance(strategy, str):
             return strategy
-        return _document_of(self.filled(strategy, RenderRequest(symbol=symbol, capital=capital)))
+        return document_of(self.filled(strategy, RenderRequest(symbol=symbol, capital=capital)))
+
+    def basis(self, request: SweepRequest) -> Preset:
+        """Return what a sweep varies."""
+        if not isinstance(request.strategy, str):
+            return Preset(strategy=request.strategy)
+        filling = RenderRequest(symbol=request.symbol, capital=request.capital, params=request.params)
+        return self.filled(request.strategy, filling)
 
     def filled(self, name: str, request: RenderRequest) -> Preset:
         """Return a template with these values in place of its own."""
@@ -114,7 +122,7 @@ class Library:
         if preset.template and preset.template not in TEMPLATES:
             based_on = self.filled(preset.template, preset)
             preset = based_on.model_copy(update={"name": preset.name, "summary": preset.summary})
-        strategy = checked(Strategy, _document_of(preset), under="" if preset.template else "/strategy")
+        strategy = checked(Strategy, document_of(preset), under="" if preset.template else "/strategy")
         title = preset.name or (name if preset.template else strategy.name)
         saved = _Saved(**preset.model_dump(exclude={"version"}) | {"name": title})
         write_private(self._folder / f"{name}.json", saved.model_dump_json(indent=2, exclude_none=True))
@@ -148,11 +156,11 @@ def _unknown(name: str, known: list[str]) -> NotFound:
 def _book_of(preset: Preset) -> tuple[str, Decimal]:
     if preset.template:
         return preset.symbol or TEMPLATES[preset.template].usual_symbol, preset.capital or USUAL_CAPITAL
-    strategy = checked(Strategy, _document_of(preset))
+    strategy = checked(Strategy, document_of(preset))
     return strategy.symbol, strategy.capital
 
 
-def _document_of(preset: Preset) -> dict[str, Any]:
+def document_of(preset: Preset) -> dict[str, Any]:
     document = preset.strategy or {}
     if preset.template:
         document = checked(TEMPLATES[preset.template], preset.params, under="/params").strategy(*_book_of(preset))

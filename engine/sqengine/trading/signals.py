@@ -16,7 +16,7 @@ from sqengine.kernel.rules import Decisions
 from sqengine.strategy.triggers import MarketTrigger
 from sqengine.strategy.triggers.position import AgeBars, UnrealizedPct
 from sqengine.trading.rulebook import ATR_PERIOD, Rulebook
-from sqfeeds.bars import Bars, Floats
+from sqfeeds.bars import Bars, Floats, Ints
 from sqfeeds.calendars import Calendar, Sessions
 
 
@@ -25,22 +25,33 @@ class Readings(NamedTuple):
     shown: list[Mapping[str, Floats]]  # what each market trigger compared, and last the position's figures
 
 
-class SignalReader:
-    def __init__(self, rulebook: Rulebook, calendar: Calendar, period_ms: int) -> None:
-        self._rulebook = rulebook
+class Lookout:
+    """Cuts fed bars into the decision bars that indicators read, and keeps their state."""
+
+    def __init__(self, calendar: Calendar, period_ms: int) -> None:
         self._calendar = calendar
         self._period_ms = period_ms
-        self._period = Period.new()
-        self._memories = Memories()
+        self.period = Period.new()
+        self.memories = Memories()
+
+    def look(self, bars: Bars, bar_ms: int, sessions: Sessions) -> tuple[Market, Ints]:
+        """Return the market that these bars make, and its `Decisions.slots`."""
+        earlier_ms = self.period.end_ms - 1
+        candles, slots = cut_periods(self.period, self._calendar, sessions, bars, bar_ms, self._period_ms)
+        times = partial(times_within, slots[: len(candles.close)], bars.time_ms, earlier_ms)
+        return Market(candles, self.memories, self._calendar, times), slots
+
+
+class SignalReader:
+    def __init__(self, rulebook: Rulebook, lookout: Lookout) -> None:
+        self._rulebook = rulebook
+        self.lookout = lookout
         self._standings = [Standing.new() for _ in rulebook.triggers]
         self._latest: list[tuple[int, dict[str, float]]] = [(UNKNOWN, {}) for _ in rulebook.triggers]
 
     def read(self, bars: Bars, bar_ms: int, sessions: Sessions) -> Readings:
-        earlier_ms = self._period.end_ms - 1
-        candles, slots = cut_periods(self._period, self._calendar, sessions, bars, bar_ms, self._period_ms)
-        count = len(candles.close)
-        times = partial(times_within, slots[:count], bars.time_ms, earlier_ms)
-        market = Market(candles, self._memories, self._calendar, times)
+        market, slots = self.lookout.look(bars, bar_ms, sessions)
+        count = market.count
         truths = np.empty((len(self._standings), count), np.int8)
         changed = np.ones(count + 1, np.bool_)
         figures = {UnrealizedPct.label: np.empty(count), AgeBars.label: np.empty(count)}
@@ -58,7 +69,8 @@ class SignalReader:
             np.any(truths[:, 1:] != truths[:, :-1], axis=0, out=changed[1:-1])
         ranges = atr(market, ATR_PERIOD) if count and self._rulebook.needs_atr else np.empty(0)
         return Readings(
-            Decisions(slots, candles.close, ranges, truths, changed.nonzero()[0], *figures.values()), [*shown, figures]
+            Decisions(slots, market.candles.close, ranges, truths, changed.nonzero()[0], *figures.values()),
+            [*shown, figures],
         )
 
     def latest(self, trigger: MarketTrigger) -> tuple[bool | None, dict[str, float | None]]:
@@ -70,22 +82,22 @@ class SignalReader:
 
     def forget_volume(self) -> None:
         """Start again on volume, since what comes next cannot be compared with what came before."""
-        self._memories.forget("volume")
-        end_vwap_for_the_day(self._memories)
-        if self._period.forming:
-            self._period.volume = math.nan
+        self.lookout.memories.forget("volume")
+        end_vwap_for_the_day(self.lookout.memories)
+        if self.lookout.period.forming:
+            self.lookout.period.volume = math.nan
 
     def saved(self) -> dict[str, Any]:
         return {
-            "period": self._period.saved(),
-            "indicators": self._memories.saved(),
+            "period": self.lookout.period.saved(),
+            "indicators": self.lookout.memories.saved(),
             "latest": self._latest,
             "standings": [standing.saved() for standing in self._standings],
         }
 
     def load(self, saved: Mapping[str, Any]) -> None:
-        self._period.load(saved["period"])
-        self._memories = Memories(saved["indicators"])
+        self.lookout.period.load(saved["period"])
+        self.lookout.memories = Memories(saved["indicators"])
         self._latest = saved["latest"]
         for standing, fields in zip(self._standings, saved["standings"], strict=True):
             standing.load(fields)

@@ -20,7 +20,7 @@ from sqengine.strategy.setup import Setup
 from sqengine.trading.events import Decoder, Event, Recorded
 from sqengine.trading.ladder_layout import ladder_of, lay_rungs
 from sqengine.trading.rulebook import compile_rules
-from sqengine.trading.signals import Readings, SignalReader
+from sqengine.trading.signals import Lookout, Readings, SignalReader
 from sqfeeds.bars import Bars, Floats, Ints
 from sqfeeds.calendars import Calendar, Sessions
 from sqfeeds.errors import Invalid
@@ -75,7 +75,7 @@ class Trader:
         self.rulebook = compile_rules(strategy)
         self.decoder = Decoder(setup.symbol, self.rulebook)
         self.ledger = Ledger.new()
-        self.signals = SignalReader(self.rulebook, self.calendar, self.period_ms)
+        self.signals = SignalReader(self.rulebook, Lookout(self.calendar, self.period_ms))
         self.desk = self._open_desk(whole_volume, ends_on_halt, starts_ms)
         self.account = self.desk.account
         self._set_step(self.qty_step or to_decimal(1))
@@ -114,7 +114,7 @@ class Trader:
             self.account.now_ms = block.time_ms[-1]
         return len(bars)
 
-    def advance(self, bars: Bars) -> Outcome:
+    def advance(self, bars: Bars, *, keep_events: bool = True) -> Outcome:
         """Trade bars that the calendar has admitted, and that are later than any seen before."""
         jit.expect_bars(len(bars))
         equity = np.empty(len(bars), np.int64)
@@ -122,7 +122,7 @@ class Trader:
         done = 0
         while done < len(bars) and not self._has_ended():
             block = bars if len(bars) <= BLOCK_BARS else bars[done : done + BLOCK_BARS]
-            done += self._run_block(block, equity[done : done + len(block)], recorded)
+            done += self._run_block(block, equity[done : done + len(block)], recorded if keep_events else None)
         return Outcome(bars if done == len(bars) else bars[:done], equity[:done], recorded)
 
     def catch_up(self, bars: Bars) -> None:
@@ -252,7 +252,7 @@ class Trader:
         since_ms = self.account.now_ms if self.account.bars_seen else block.time_ms[0]
         return self.calendar.sessions(self.calendar.day_of(since_ms), self.calendar.day_of(block.time_ms[-1]))
 
-    def _run_block(self, block: Bars, equity: Ints, recorded: list[Recorded]) -> int:
+    def _run_block(self, block: Bars, equity: Ints, recorded: list[Recorded] | None) -> int:
         sessions = self._sessions(block)
         readings = self.signals.read(block, self.bar_ms, sessions)
         if not self.account.bars_seen:
@@ -261,18 +261,24 @@ class Trader:
         done = at = 0
         while done < len(block) and not self._has_ended():
             done, at = run_bars(self.make_room(), self.rulebook.program, tape, readings.decisions, sessions, done, at)
-            if self.desk.output.rows >= _ROWS_AT_ONCE:
-                recorded.append(self._take_rows(readings))
-        if self.desk.output.rows:
-            recorded.append(self._take_rows(readings))
+            is_last = done == len(block) or self._has_ended()
+            if self.desk.output.rows >= (1 if is_last else _ROWS_AT_ONCE):
+                if recorded is None:
+                    self._empty_tables()
+                else:
+                    recorded.append(self._take_rows(readings))
         return done
 
-    def _take_rows(self, readings: Readings | None) -> Recorded:
+    def _empty_tables(self) -> tuple[Any, Any]:
+        """Return the events and trades since last time, which the next bar will write over."""
         desk = self.desk
-        rows = _copy(desk.rows, desk.output.rows)
-        trades = _copy(desk.trades, desk.output.trades)
+        rows, trades = cast(Any, desk.rows)[: desk.output.rows], cast(Any, desk.trades)[: desk.output.trades]
         desk.output.rows = desk.output.trades = 0
         sum_up(self.ledger, rows, trades)
+        return rows, trades
+
+    def _take_rows(self, readings: Readings | None) -> Recorded:
+        rows, trades = map(_copy, self._empty_tables())
         values: list[Mapping[str, Floats]] = []
         if readings:
             signalled = rows["figure"][rows["kind"] == Kind.SIGNAL.value]
@@ -280,7 +286,6 @@ class Trader:
         return Recorded(rows, trades, values, self.account.qty_scale)
 
 
-def _copy(table: object, count: int) -> np.ndarray[Any, Any]:
-    records = cast(np.ndarray[Any, Any], table)[:count]
+def _copy(records: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     # As bytes, since numpy copies structured arrays field by field.
     return np.frombuffer(bytearray(records.data), records.dtype)

@@ -9,7 +9,7 @@ import typer
 from sqengine.wire.replies import Run
 from sqfeeds.errors import Conflict, NotFound
 from sqtui.cli.bot.common import NO_NAME, Row, Symbol, answer, candle, client_of, number
-from sqtui.cli.output import aside, say
+from sqtui.cli.output import Out, aside, save_report, say
 from sqtui.cli.target import Target
 
 if TYPE_CHECKING:
@@ -91,10 +91,19 @@ def status(context: typer.Context) -> None:
         answer(context, list(map(_standing, _session(client, context))))
 
 
-def finish(context: typer.Context) -> None:
+def finish(context: typer.Context, out: Out = None) -> None:
     """End your session where it stands, and give each book's result, as a backtest would."""
     with client_of(context) as client:
-        results = [(book, client.finish(book.run_id)) for book in _session(client, context)]
+        books = _session(client, context)
+        folders = [out / book.run_id if books[1:] else out for book in books] if out else []
+        if folders:
+            from sqtui.reports import prepare_folder
+
+            for folder in folders:
+                prepare_folder(folder)
+        results = [(book, client.finish(book.run_id)) for book in books]
+        for book, folder in zip(books, folders, strict=False):
+            save_report(client.report(book.run_id), folder)
     if context.params["as_json"]:
         answer(context, [{"runId": book.run_id, **result.model_dump(mode="json")} for book, result in results])
     else:

@@ -117,7 +117,7 @@ class FormDialog(Modal[T | None], Generic[T]):
             problems = []
             for finding in refusal.findings:
                 name = next((step for step in finding.pointer.split("/") if step in self.fields), "")
-                problems.append(f"{self.fields[name].label}: {finding.message}" if name else finding.message)
+                problems.append(f"{self.fields[name].label.strip()}: {finding.message}" if name else finding.message)
                 faulty.append(name)
         lines = (f"✕ {printable(problem, 400)}" for problem in problems[:4])
         self._show_outcome(Text("\n".join(lines), self.ink.loss), faulty)

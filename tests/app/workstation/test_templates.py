@@ -59,3 +59,32 @@ async def test_a_ladder_is_fitted_to_its_symbols_prices(pushed):
         await screen.opens("ctrl+g", "will flatter it")
         await screen.opens("ctrl+t", "closed trade")
         assert "No trade closed" not in screen.text()
+
+
+async def test_a_sweep_is_asked_for_cancelled_run_again_and_one_of_its_trials_taken_up(pushed, monkeypatch):
+    monkeypatch.setenv("SQTUI_KERNEL", "python")
+    async with workstation(pushed.client, size=(150, 40)) as screen:
+        await screen.shows("EMA(20)")
+        await screen.press("4")
+        await screen.fill_in("Days", "10")
+        await screen.opens("f5", "56 backtests")
+        await screen.shows("10:40:5", "30:100:10")
+        for values, outcome in (("9:3", "must run upwards"), ("2:1000", "7,992 backtests")):
+            await screen.fill_in("  Values", values)
+            await screen.shows(outcome)
+        await screen.opens("enter", "of 7,992 backtests")
+        await screen.opens("escape", "Sweep cancelled")
+        await screen.opens("f5", "2:1000")
+        await screen.fill_in("  Values", "4,6")
+        await screen.opens("enter", "beats luck")
+        await screen.press(*["up", "down"], *["left"] * 8, "right")
+        await screen.shows("fast=6, slow=40", "The best trial")
+        strategy = pushed.client.render_template("ema_cross", {"params": {"fast": 6, "slow": 40}}).strategy
+        sharpe = pushed.client.backtest({"strategy": strategy, "days": 10, "data_source": "synthetic"}).metrics.sharpe
+        assert (
+            next(line for line in screen.text().splitlines() if "│ 6 " in line).split("│ 6 ")[1].split()[1]
+            == f"{sharpe:.1f}"
+        )
+        await screen.opens("enter", "Fast 6, Slow 40")
+        await screen.press("escape")
+        await screen.opens("f", "EMA(6) crosses above EMA(40)")

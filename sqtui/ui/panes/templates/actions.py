@@ -7,6 +7,7 @@ ACTIONS = (
     Action("i", "inspect", "Strategy", "Open the selected book's strategy and its triggers", everywhere=True),
     Action("ctrl+o", "choose", "Template", "Choose a template, searching by typing", in_footer=True),
     Action("ctrl+s", "start", "Start", "Start a book with this strategy", in_footer=True, acts=True),
+    Action("f5", "sweep", "Sweep", "Backtest a grid of values, and see them as a heat map", in_footer=True, acts=True),
     Action("ctrl+l", "compare", "Compare", "List recent backtests and overlay their curves", in_footer=True),
     Action("ctrl+g", "fit_ladder", "Fit ladder", "Lay the ladder across the symbol's recent prices"),
     Action("f2", "edit", "JSON", "Edit the strategy as JSON", in_footer=True),

@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 
 from textual.signal import Signal
 
-from sqengine.wire.replies import Backtest, Fetch, Run
+from sqengine.wire.replies import Backtest, Fetch, Knob, Run
+from sqengine.wire.research import Sweep
 from sqtui.client import Client
 from sqtui.ui.errands import Errand
 from sqtui.ui.ink import gauge
 from sqtui.ui.messages import Did, ShowBook
 from sqtui.ui.panes.pane import Pane
-from sqtui.ui.panes.templates.recipe import Recipe
+from sqtui.ui.panes.templates.recipe import Document, Recipe
 from sqtui.ui.panes.templates.trials import Trial, Trials
 from sqtui.wording import percent, printable
 
@@ -32,6 +33,7 @@ class Bench:
         self._under_way: list[tuple[str, Recipe]] = []
         self._fetching: Sequence[Fetch] = ()
         self._edits = 0
+        self._sweep_values: dict[str, dict[str, str]] = {}  # as they were last sent, by template
 
     @property
     def client(self) -> Client:
@@ -81,6 +83,27 @@ class Bench:
             self._pane.post_message(Did("backtest done"))
 
         self.work("Backtesting", recipe, recipe.backtest, done)
+
+    def sweep(self, recipe: Recipe) -> None:
+        from sqtui.ui.screens.sweep import SweepScreen
+        from sqtui.ui.screens.sweep_form import SweepForm, variables
+
+        def ask(prepared: tuple[Document, list[Knob]], is_awaited: bool) -> None:
+            strategy, knobs = prepared
+            form = SweepForm(self.client, recipe, knobs, self._sweep_values.setdefault(recipe.template.id, {}))
+            if is_awaited:
+                self._pane.app.push_screen(form, partial(show, strategy))
+
+        def show(strategy: Document, started: Sweep | None) -> None:
+            if started:
+                self._pane.app.push_screen(SweepScreen(self, recipe, strategy, started))
+
+        self.work("Checking", recipe, partial(variables, recipe), ask)
+
+    def cancel_sweep(self, sweep_id: str) -> None:
+        Errand(self._pane).run(
+            partial(self.client.cancel_sweep, sweep_id), lambda _: self._pane.tell("Sweep cancelled.")
+        )
 
     def start(self, recipe: Recipe) -> None:
         def started(book: Run, is_awaited: bool) -> None:

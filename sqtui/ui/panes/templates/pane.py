@@ -98,6 +98,9 @@ class TemplatesPane(Pane):
             self.take_focus()
         self._use(self._bench.backtest)
 
+    def action_sweep(self) -> None:
+        self._use(self._bench.sweep)
+
     def action_start(self) -> None:
         self._use(self._bench.start)
 

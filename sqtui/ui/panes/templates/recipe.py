@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqengine.strategy.findings import InvalidForm, checked
+from sqengine.strategy.pointers import with_value
 from sqengine.wire.replies import Backtest, Rendered, Run, TemplateInfo
+from sqengine.wire.research import Settings, Sweep, spelt
 from sqengine.wire.words import PUSH, SYNTHETIC
 from sqfeeds.errors import Invalid
 from sqtui.client import Client
@@ -65,8 +67,19 @@ class Recipe:
 
     def backtest(self, client: Client, strategy: Document | None = None) -> Backtest:
         """Run it, or another strategy over the same prices."""
-        window = {"data_source": self._history_source, "days": self.days or None}
-        return client.backtest({"strategy": strategy or self.strategy(client), **window})
+        return client.backtest({"strategy": strategy or self.strategy(client), **self._window})
+
+    def sweep(self, client: Client, terms: Document) -> Sweep:
+        basis = {"strategy": self.template.id, **self._basis} if self.document is None else {"strategy": self._whole}
+        return client.start_sweep(basis | self._window | terms)
+
+    def varied(self, settings: Settings, strategy: Document) -> "Recipe":
+        """Return one trial of a sweep. `strategy` is this recipe's document, which the settings' pointers are into."""
+        if not any(name.startswith("/") for name in settings):
+            return replace(self, params={**self.params, **{name: spelt(value) for name, value in settings.items()}})
+        for pointer, value in settings.items():
+            strategy = with_value(strategy, pointer, value)
+        return self.with_document(strategy)
 
     def start(self, client: Client) -> Run:
         source = None if self.source == BEST else self.source
@@ -92,9 +105,13 @@ class Recipe:
 
     def settings(self) -> dict[str, str]:
         """Return all that could tell this from another version, by pointer."""
-        own = _leaves({"params": dict(self.params)} if self.document is None else self.document)
+        own = leaves({"params": dict(self.params)} if self.document is None else self.document)
         window = {"/source": self.source, "/days": self.days or "auto"}
         return {**dict(own), "/symbol": self.symbol, "/capital": self.capital, **window}
+
+    @property
+    def _window(self) -> Document:
+        return {"data_source": self._history_source, "days": self.days or None}
 
     @property
     def _history_source(self) -> str | None:
@@ -111,9 +128,9 @@ class Recipe:
         return document | {name: value for name, value in typed.items() if value != str(document.get(name, ""))}
 
 
-def _leaves(value: object, pointer: str = "") -> Iterator[tuple[str, str]]:
+def leaves(value: object, pointer: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict | list):
         for step, part in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(part, f"{pointer}/{step}")
+            yield from leaves(part, f"{pointer}/{step}")
     else:
         yield pointer, str(value)

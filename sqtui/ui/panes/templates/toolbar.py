@@ -16,6 +16,7 @@ _BUTTONS = [
     ("show_form", "f Form", "for-book"),
     ("backtest", "^t Backtest", "for-form if-roomy"),
     ("start", "^s Start", "for-form if-roomy acts"),
+    ("sweep", "f5 Sweep", "for-form if-wide acts"),
     ("compare", "^l Compare", "for-form if-wide"),
     ("edit", "f2 JSON", "if-wide"),
     ("save", "f3 Save", "if-wide acts"),
