@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 from httpx_sse import EventSource
 from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from sqengine.strategy.findings import InvalidForm
 from sqengine.wire import replies
@@ -61,15 +61,7 @@ class Transport:
 
     def send(self, call: Call) -> bytes:
         """Wait out a rate limit, and try again if the link breaks midway. A sandbox that is down fails at once."""
-        headers = {} if call.body is None else {"content-type": "application/json"}
-        request = self._http.build_request(
-            call.method,
-            _path(call.path),
-            params={name: value for name, value in call.query.items() if value is not None},
-            content=None if call.body is None else to_json(call.body),
-            headers=headers | ({"idempotency-key": quote(call.token, safe=":/")} if call.token else {}),
-            timeout=httpx.Timeout(call.seconds, connect=_CONNECT_SECONDS),
-        )
+        request = self._request(call)
         pauses, may_have_acted = iter(_RETRY_SECONDS), False
         with self.explained():
             while True:
@@ -107,6 +99,21 @@ class Transport:
             ) from None
         except ValidationError:
             raise Unavailable(f"{self.url} sent a reply that is not a sandbox's. Check the URL.", "bad_reply") from None
+
+    def _request(self, call: Call) -> httpx.Request:
+        headers = {} if call.body is None else {"content-type": "application/json"}
+        try:
+            return self._http.build_request(
+                call.method,
+                _path(call.path),
+                params={name: value for name, value in call.query.items() if value is not None},
+                content=None if call.body is None else to_json(call.body),
+                headers=headers | ({"idempotency-key": quote(call.token, safe=":/")} if call.token else {}),
+                timeout=httpx.Timeout(call.seconds, connect=_CONNECT_SECONDS),
+            )
+        except (UnicodeError, PydanticSerializationError, httpx.InvalidURL) as error:
+            message = f"This cannot be sent ({error}). Use UTF-8 text, and only what JSON can hold."
+            raise Invalid(message, "bad_value") from None
 
     def _check(self, reply: httpx.Response) -> None:
         if reply.is_success:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sqfeeds.errors import Conflict
+from sqfeeds.errors import Conflict, Invalid
 from tests.app.desk import bar, crossing
 
 DIRECT = {"mode": "direct", "symbol": "SPY", "capital": 1000}
@@ -123,3 +123,19 @@ def test_with_no_source_connected_a_live_sandbox_says_how_to_get_one(unconnected
     ):
         with pytest.raises(Conflict, match="sqtui connect alpaca"):
             attempt()
+
+
+def test_what_cannot_be_sent_is_refused_by_the_client(pushed):
+    undecodable = b"caf\xe9".decode(errors="surrogateescape")  # as a terminal in Latin-1 gives it
+    for attempt in (
+        lambda: pushed.client.run(undecodable),
+        lambda: pushed.client.indicator(undecodable, "SPY"),
+        lambda: pushed.client.write_note({"text": undecodable}),
+        lambda: pushed.client.write_note({"text": object()}),
+    ):
+        with pytest.raises(Invalid, match="cannot be sent"):
+            attempt()
+
+
+def test_an_editors_schema_field_is_passed_over_only_if_it_is_text(pushed):
+    assert [pushed.client.validate(crossing() | {"$schema": each}).runnable for each in ("a.json", [[]])] == [True, False]

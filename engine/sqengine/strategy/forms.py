@@ -56,6 +56,10 @@ def _in_lower_case(data: Any) -> Any:
 Caseless = BeforeValidator(_in_lower_case)
 
 
+def _is_plain_text(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.isprintable())
+
+
 class UnknownField(NamedTuple):
     """Stands in for the value of a field that a form lacks, so that its error can name the nearest real one."""
 
@@ -87,7 +91,7 @@ class Form(BaseModel):
         return {
             name: value if name in known else UnknownField(tuple(known))
             for name, value in read
-            if name not in nulls and name != "$schema"  # which editors add
+            if name not in nulls and not (name == "$schema" and _is_plain_text(value))  # which editors add
         }
 
 
