@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from sqengine.phrases import counted
+from sqengine.wire.addressing import book_meant, only_book
 from sqengine.wire.replies import Lot, OrderStatus, Run
 from sqengine.wire.words import Control
 from sqfeeds.errors import Conflict, Invalid, NotFound
@@ -54,15 +55,7 @@ def _none_on(symbol: str | None, session: list[Run]) -> NoReturn:
 
 def direct_book(client: Client, symbol: str, run_id: str | None = None) -> Run | None:
     """Return the caller's one book that takes orders on this symbol, if there is one."""
-    runs = books_on(client, symbol, run_id)
-    # A loop that runs past the end of a replay must not carry on in a live book.
-    replays = [run for run in runs if run.replay and not run.replay.finished]
-    overrun = replays if all(run.ended for run in replays) else []
-    books = [run for run in runs if run_id or run in overrun or (run.mode != "rules" and not run.ended)]
-    if len(books) > 1:
-        choices = ", ".join(f"{run.run_id} ({run.name})" for run in books[:10])
-        raise Conflict(f"You have several books on {books[0].symbol}. Choose one with --run: {choices}.", "many_runs")
-    return next(iter(books), None)
+    return (only_book if run_id else book_meant)(books_on(client, symbol, run_id), "--run")
 
 
 def first_book(client: Client, symbol: str) -> dict[str, Any]:

@@ -4,19 +4,19 @@ import threading
 from decimal import Decimal
 
 from sqengine.books.shelf import Shelf
+from sqengine.books.summary import summarise
 from sqengine.journal.answers import unanswered
-from sqengine.kernel.codes import State
 from sqengine.sandbox.access import Caller, visible_book
 from sqengine.sandbox.agents import Agents
 from sqengine.sandbox.opening import Opening
-from sqengine.sandbox.peeking import is_open
 from sqengine.sandbox.trading import Trading
 from sqengine.strategy.findings import checked
+from sqengine.wire.addressing import book_meant
 from sqengine.wire.memory import SignalAck
 from sqengine.wire.memory_requests import SignalRequest
 from sqengine.wire.replies import OrderAck, Preview
 from sqengine.wire.requests import FirstOrderRequest, OrderRequest, RunRequest
-from sqfeeds.errors import Conflict, Invalid
+from sqfeeds.errors import Invalid
 
 RISK_PCT = Decimal(2)
 
@@ -52,20 +52,9 @@ class Signals:
                     for run_id, each in self._shelf.unfinished.items()
                     if (each.agent, each.setup.symbol, each.mode) == (caller.name, signal.symbol, "direct")
                 )
-                # A loop that runs past the end of a replay must not carry on in a live book.
-                unfinished = [book for book in books if book.manifest.replay and not book.concluded]
-                own = [
-                    book.manifest.run_id
-                    for book in books
-                    if book.intended_state != State.STOPPED
-                    and (not book.played_out or (book in unfinished and not any(map(is_open, books))))
-                ]
-            if len(own) > 1:
-                raise Conflict(
-                    f"You have several books on {signal.symbol}. Give run_id: {', '.join(own[:10])}.", "many_runs"
-                )
-            if own:
-                return own[0]
+                runs = [summarise(book, now_ms=0, is_told=False) for book in books]
+            if meant := book_meant(runs, "run_id"):
+                return meant.run_id
             book = RunRequest(
                 mode="direct", symbol=signal.symbol, capital=self._agents.account(caller.name).book_capital
             )
