@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from sqengine.strategy.forms import Form, Name
+from sqengine.wire.replies import Backtest
 from sqengine.wire.requests import RenderRequest, Trial
 from sqtui.client import Client
 from sqtui.mcp.tool import Result, tool, trimmed
@@ -58,7 +59,10 @@ def backtest_strategy(client: Client, **trial: Any) -> Result:
 
     Read `confidence` and `flags` before you believe the figures.
     """
-    result = client.backtest(trial)
+    return outline(client.backtest(trial))
+
+
+def outline(result: Backtest) -> Result:
     step = max(len(result.equity) // _POINTS_SHOWN, 1)
     return {
         "metrics": result.metrics,

@@ -6,7 +6,8 @@ from sqengine.wire.memory_requests import NoteRequest, RecordQuery, Whose
 from sqengine.wire.requests import NextRequest
 from sqfeeds.times import iso
 from sqtui.client import Client
-from sqtui.mcp.books import told
+from sqtui.mcp.authoring import outline
+from sqtui.mcp.books import Command, told
 from sqtui.mcp.tool import OnRun, Result, Retriable, compact, tool
 from sqtui.recollection import summary_markdown
 
@@ -34,6 +35,12 @@ def next_bar(client: Client, run_id: str, idempotency_key: str | None = None, **
     return result | (
         {"metrics": client.metrics(run_id), "replay": client.run(run_id).replay} if step.type == "end" else {}
     )
+
+
+@tool(Command, "ends", is_hosted=False)
+def finish_replay(client: Client, run_id: str, idempotency_key: str | None = None) -> Result:
+    """End a replay and its session where they stand, and return the result. History can then be read again."""
+    return outline(client.once(idempotency_key).finish(run_id))
 
 
 @tool(RecordQuery, is_hosted=False)

@@ -32,7 +32,8 @@ closed market opens. get_order can wait for it. Do not send it again because it 
 
 If an order is pending_approval, the operator must agree first; a veto's reason comes in your briefing.
 
-To practise on the past: create_run with `replay`, then next_bar is the clock. Read only through that run_id.
+To practise on the past: create_run with `replay`, then next_bar is the clock. Read only through that run_id, \
+until finish_replay.
 
 To have rules trade while you are away: list_templates and render_template, or list_triggers and get_schema; then \
 validate_strategy and backtest_strategy; show your human the English; then create_run with mode "rules".

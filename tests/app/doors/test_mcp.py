@@ -116,6 +116,8 @@ async def test_every_tool_works_from_the_printed_settings_and_the_book_trades_on
         )
         assert (await agent("next_bar", run_id=past["run_id"], count=99))["stepped"] < 9
         assert "SPY" in (await agent("next_bar", run_id=past["run_id"]))["replay"]["truth"]
+        result = await agent("finish_replay", run_id=past["run_id"])
+        assert (result["metrics"]["final_equity"], "It was SPY" in result["data"]["notes"][0]) == ("1", True)
         assert agent.called == agent.schemas.keys() > PUBLISHED
     with Client.local() as client:
         clock.set(START + 3 * MINUTE_MS)
@@ -160,7 +162,7 @@ async def test_over_http_a_key_can_do_no_more_than_on_the_routes(pushed):
         assert {(await agent.refusal(name, **arguments))["code"] for name, arguments in writes.items()} == {
             "read_only_key"
         }
-    assert (len(on_a_book), pushed.client.events()) == (14, before)
+    assert (len(on_a_book), pushed.client.events()) == (15, before)
     assert pushed.http.post("/mcp", json={}, headers={"authorization": ""}).status_code == 401
 
 
