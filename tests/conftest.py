@@ -1,10 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from sqfeeds.vendors import VENDORS
+from sqtui.cli import main
 from tests.standins.web import Reply, WebServer
 
 settings.register_profile(
@@ -41,3 +43,18 @@ def own_environment(monkeypatch, tmp_path, absent_vendor):
             monkeypatch.setenv(f"SQTUI_{provider.upper()}_{setting}", absent_vendor.replace("http", scheme))
     monkeypatch.setenv("SQTUI_PORT", "0")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "offline"))
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run the command in this process, which is quicker, and return what it printed."""
+
+    def run(*arguments, expect=0):
+        monkeypatch.setattr(sys, "argv", ["sqtui", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert (ended.value.code or 0) == expect, printed
+        return printed.out
+
+    return run

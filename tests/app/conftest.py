@@ -8,7 +8,6 @@ import pytest
 
 from sqfeeds.clock import FileClock
 from sqtui import background
-from sqtui.cli import main
 from sqtui.home import Home
 from tests.app.desk import START, Served
 from tests.app.markets import rising
@@ -96,18 +95,3 @@ def sqtui(tmp_path):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Run the command in this process, which is quicker, and return what it printed."""
-
-    def run(*arguments, expect=0):
-        monkeypatch.setattr(sys, "argv", ["sqtui", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert (ended.value.code or 0) == expect, printed
-        return printed.out
-
-    return run

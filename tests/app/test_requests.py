@@ -138,4 +138,5 @@ def test_what_cannot_be_sent_is_refused_by_the_client(pushed):
 
 
 def test_an_editors_schema_field_is_passed_over_only_if_it_is_text(pushed):
-    assert [pushed.client.validate(crossing() | {"$schema": each}).runnable for each in ("a.json", [[]])] == [True, False]
+    assert pushed.client.validate(crossing() | {"$schema": "strategy.schema.json"}).runnable
+    assert not pushed.client.validate(crossing() | {"$schema": [[]]}).runnable

@@ -36,9 +36,7 @@ def main():
     clock = FileClock(options.clock_file)
     clock.set(start_ms)
     with STAND_INS[vendor.name]({options.symbol: bars}, clock) as stand_in, suppress(KeyboardInterrupt):
-        variables = dict(stand_in.environment)
-        variables |= dict.fromkeys(vendor.key_variables[:1], stand_in.key)
-        variables |= dict.fromkeys(vendor.secret_variables[:1], stand_in.secret)
+        variables = stand_in.environment | stand_in.key_variables
         variables["SQTUI_CLOCK_FILE"] = options.clock_file.resolve()
         print(*(f"export {name}={value}" for name, value in variables.items()), sep="\n", flush=True)
         began = time.monotonic()

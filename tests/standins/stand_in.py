@@ -5,6 +5,7 @@ import threading
 from contextlib import ExitStack
 
 from sqfeeds.times import MINUTE_MS, SECOND_MS
+from sqfeeds.vendors import VENDORS
 from tests.standins.tape import Tape
 from tests.standins.web import Reply, WebServer
 
@@ -48,6 +49,13 @@ class StandIn:
 
     def __exit__(self, *_):
         self._stop()
+
+    @property
+    def key_variables(self):
+        """Its key, as a user's environment would hold it."""
+        vendor = VENDORS[self.provider]
+        keys = dict.fromkeys(vendor.key_variables[:1], self.key)
+        return keys | dict.fromkeys(vendor.secret_variables[:1], self.secret)
 
     def split(self, symbol, time_ms, ratio):
         """Make `ratio` shares of each one at this time. The given bars are raw, so they should show it."""
