@@ -140,3 +140,9 @@ def test_what_cannot_be_sent_is_refused_by_the_client(pushed):
 def test_an_editors_schema_field_is_passed_over_only_if_it_is_text(pushed):
     assert pushed.client.validate(crossing() | {"$schema": "strategy.schema.json"}).runnable
     assert not pushed.client.validate(crossing() | {"$schema": [[]]}).runnable
+
+
+def test_a_backtests_worker_imports_nothing_from_the_current_folder(pushed, tmp_path, monkeypatch):
+    (tmp_path / "signal.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    assert pushed.client.backtest({"strategy": crossing(), "bars": [bar(0, 99), bar(1, 101)]}).data.bars == 2

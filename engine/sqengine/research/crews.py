@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from sqengine.research.trials import Job, Parcel
+from sqengine.spawning import SafePool
 from sqfeeds.errors import Unavailable
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -51,7 +52,7 @@ def workers_lost() -> Unavailable:
 
 
 def process_pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(CORES, multiprocessing.get_context("spawn"), initializer=_serve_parent)
+    return SafePool(CORES, _serve_parent)
 
 
 def _serve_parent() -> None:
