@@ -1,10 +1,11 @@
 """How fast each key may call and how many streams it may hold, set to stop a runaway loop and nothing else."""
 
 import math
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from sqengine.sandbox.access import Caller
@@ -15,6 +16,18 @@ from sqtui.server.failures import Refused
 ALLOWANCES = {"reads": (200, 2_000, 50), "writes": (20, 200, 20), "signals": (0.5, 30, 1)}
 MAX_STREAMS_A_KEY = 2_000
 MAX_STREAMS = 5_000
+
+
+def make_room_for_streams() -> None:
+    """A shell often allows 256 or 1,024 open files. Past that, the journal itself could not be opened."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2 * MAX_STREAMS if hard == resource.RLIM_INFINITY else min(2 * MAX_STREAMS, hard)
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 @dataclass

@@ -20,6 +20,7 @@ from sqfeeds.errors import Conflict
 from sqtui.demo.timekeeper import Timekeeper
 from sqtui.home import Address, Home
 from sqtui.server.app import make_app
+from sqtui.server.limits import make_room_for_streams
 from sqtui.server.streams import end_streams
 from sqtui.settings import Settings
 
@@ -99,6 +100,7 @@ def serve(
     """Answer requests until told to stop."""
     # uvicorn raises the signal again once it has shut down, and this lets the journal close in order.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    make_room_for_streams()
     jit.never_wait_for_the_compiler(sandbox.research.compile_kernel)
     server = make_server(sandbox, host, settings.allowed_hosts, timekeeper)
     server.home = home
