@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from sqengine.phrases import counted
-from sqengine.wire.addressing import book_meant, only_book
+from sqengine.wire.addressing import book_meant, no_such_lot, only_book, several_lots
 from sqengine.wire.replies import Lot, OrderStatus, Run
 from sqengine.wire.words import Control
 from sqfeeds.errors import Conflict, Invalid, NotFound
@@ -90,11 +90,8 @@ def lot_meant(client: Client, run_id: str, name: str | None) -> Lot:
     """Return the lot with this id, or that this order opened, or else the only one."""
     held = client.positions(run_id).positions
     lots = [lot for lot in held if name in (None, lot.lot_id, lot.order_id)]
-    names = ", ".join(f"{lot.lot_id} (from {lot.order_id})" for lot in held[:20])
-    if not lots:
-        raise NotFound(f"There is no such lot. Open: {names}." if held else "This book has no open lot.", "unknown_lot")
-    if len(lots) > 1:
-        raise Conflict(f"This book holds several lots. Name one of {names}.", "many_lots")
+    if len(lots) != 1:
+        raise (several_lots if lots else no_such_lot)([(lot.lot_id, lot.order_id) for lot in held])
     return lots[0]
 
 

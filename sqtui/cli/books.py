@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sqfeeds.errors import Conflict, NotFound
 from sqtui.cli import strategy_source as strategy_options
 from sqtui.cli.output import AsJson, aside, listed, report
 from sqtui.cli.strategy_source import BarsFile, Capital, FeeBps, Knobs, SlippageBps, Source, StrategyName, Symbol, Zone
@@ -81,12 +80,6 @@ def split(
 
 
 def find_book(client: "Client", name: str) -> "Run":
-    if name.startswith("rn_"):
-        return client.run(name)
-    found = [run for run in client.runs().runs if name in (run.name, run.run_id)]
-    if len(found) > 1:
-        choices = ", ".join(f"{run.run_id} ({run.agent})" for run in found)
-        raise Conflict(f"Several books are named {name!r}. Give an id: {choices}.", "many_runs")
-    if not found:
-        raise NotFound(f"No book is named {name[:60]!r}. `sqtui books` lists them.", "unknown_run")
-    return found[0]
+    from sqengine.wire.addressing import book_named
+
+    return client.run(name) if name.startswith("rn_") else book_named(name, client.runs().runs, "sqtui books")
