@@ -11,7 +11,7 @@ from sqengine.books.restoring import read_manifest
 from sqengine.journal.faults import decoding
 from sqengine.journal.reading import Page, Reader
 from sqengine.journal.snapshot import Snapshot
-from sqfeeds.errors import Conflict, NotFound
+from sqengine.wire.addressing import book_named
 from sqfeeds.times import iso
 
 Row = dict[str, Any]
@@ -105,13 +105,8 @@ class Export:
 
 
 def _find(books: dict[int, Manifest], name: str) -> int:
-    found = [number for number, manifest in books.items() if name in (manifest.run_id, manifest.name)]
-    if not found:
-        raise NotFound(f"No book is named {name[:60]!r}. `sqtui books --all` lists them.", "unknown_run")
-    if found[1:]:
-        choices = ", ".join(f"{books[number].run_id} ({books[number].agent})" for number in found)
-        raise Conflict(f"Several books are named {name!r}. Give an id: {choices}.", "many_runs")
-    return found[0]
+    found = book_named(name, books.values(), "sqtui books --all")
+    return next(number for number, manifest in books.items() if manifest is found)
 
 
 def _trades(fill: Row) -> list[Row]:

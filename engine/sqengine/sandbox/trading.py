@@ -27,6 +27,7 @@ from sqengine.trading.preview import copy_of
 from sqengine.trading.views import guard_use
 from sqengine.version import __version__
 from sqengine.wire import replies
+from sqengine.wire.addressing import no_such_lot, several_lots
 from sqengine.wire.requests import (
     ClosePositionRequest,
     CloseRequest,
@@ -38,7 +39,7 @@ from sqengine.wire.requests import (
 )
 from sqengine.wire.words import PUSH, SYNTHETIC, Control
 from sqfeeds.bars import Bars
-from sqfeeds.errors import Conflict, Forbidden, Invalid, NotFound
+from sqfeeds.errors import Conflict, Forbidden, Invalid
 from sqfeeds.fixed import plain, to_decimal
 from sqfeeds.times import iso, size_name
 
@@ -139,15 +140,10 @@ class Trading:
             _must_have_bars_to_come(book)
             held = [(lot_name(lot.id), order_name(lot.order_id), lot) for lot in book.trader.lots()]
             meant = [each for each in held if request.lot_id in (None, each[0]) and request.order_id in (None, each[1])]
-            names = ", ".join(f"{lot_id} (from {order_id})" for lot_id, order_id, _ in held[:20])
             if not meant:
-                raise NotFound(
-                    f"There is no such lot. Open: {names}." if held else "This book has no open lot.", "unknown_lot"
-                )
+                raise no_such_lot([each[:2] for each in held])
             if len(meant) > 1 and (request.qty or not request.all):
-                raise Conflict(
-                    f"This book holds several lots. Name one of {names}, or close all by a share.", "many_lots"
-                )
+                raise several_lots([each[:2] for each in held], ", or close all by a share")
             orders = []
             for lot_id, order_id in [each[:2] for each in meant if left_to_close(book.trader, each[2])]:
                 ack = order_ack(book, book.close_lot(lot_id, request, caller.name, arrival_ms), arrival_ms)
