@@ -2,11 +2,11 @@
 
 from decimal import Decimal
 
+from sqfeeds.phrases import counted
+
+__all__ = ["counted", "grouped"]
+
 
 def grouped(value: Decimal) -> str:
     """Spell a number with thousands separators and no trailing zeros."""
     return f"{value.normalize():,f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,11 +7,10 @@ import typer
 from pydantic import BaseModel
 
 from sqengine.phrases import counted
-from sqfeeds.errors import Invalid
 from sqfeeds.symbols import normal_symbol
 from sqfeeds.times import DAY_MS, iso, size_ms, size_name
 from sqtui.cli.history import Days, End, Start, history_of
-from sqtui.cli.output import AsJson, columns, report
+from sqtui.cli.output import AsJson, already_there, columns, report
 from sqtui.cli.strategy_source import Source, Zone
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ def fetch(
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise typer.BadParameter("end its name in .csv or .parquet.", param_hint="--out")
     if out and out.exists() and not replace:
-        raise Invalid(f"{out} exists already. Name another file, or add --replace.", "file_exists")
+        raise already_there(out)
     with history_of(symbol, source) as (_, archive, now_ms):
         calendar = Calendar.of(symbol, extended_hours=size_ms(bar_size) < DAY_MS)
         history = fetch_window(archive, symbol, calendar, size_ms(bar_size), window, now_ms)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from pydantic import BaseModel
 
+from sqfeeds.errors import Invalid
 from sqtui.wording import printable, printable_lines
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ def save_report(result: "Report | Sweep", folder: Path) -> None:
     from sqtui.reports import write_report
 
     aside(f"Wrote {write_report(result, folder)}, with its JSON and CSVs.")
+
+
+def already_there(path: Path) -> Invalid:
+    return Invalid(f"{path} exists already. Name another file, or add --replace.", "file_exists")
 
 
 def listed(findings: Iterable["Finding"]) -> str:

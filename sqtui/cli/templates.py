@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sqfeeds.errors import Invalid
-from sqtui.cli.output import AsJson, aside, columns, report, report_validation
+from sqtui.cli.output import AsJson, already_there, aside, columns, report, report_validation
 from sqtui.cli.strategy_source import (
     Capital,
     Knobs,
@@ -97,7 +97,7 @@ def _write(strategy: dict[str, Any] | None, path: Path, replace: bool) -> None:
         with path.open("w" if replace else "x", encoding="utf-8") as file:
             print(text, file=file)
     except FileExistsError:
-        raise Invalid(f"{path} exists already. Name another file, or add --replace.", "file_exists") from None
+        raise already_there(path) from None
     except OSError as error:
         raise Invalid(f"{path} could not be written: {error.strerror}. Check the path.", "bad_file") from None
     aside(f"Wrote {path}.")

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from sqengine.strategy.forms import Capital, Costs, Form, Guards, Name, Symbol
+from sqengine.strategy.forms import Capital, Costs, Guards, Name, Symbol
 from sqengine.wire.replies import Event, Run
 from sqengine.wire.requests import Approval, IndicatorQuery, MarketQuery, StrategyOrName
+from sqengine.wire.requests.books import ReplayOptions
 from sqengine.wire.words import LAST
 from sqfeeds.times import iso
 from sqtui.client import Client
@@ -33,13 +34,9 @@ _MOST_BARS = 500
 _LONGEST_REASON = 300
 
 
-class PastWindow(Form):
-    days: int | None = Field(None, ge=1)
+class PastWindow(ReplayOptions):
     from_: int | str | None = Field(None, alias="from", description="Epoch milliseconds, or ISO.")
     to: int | str | None = None
-    warmup: int = Field(0, ge=0, description="How many bars can be read before the first step.")
-    blind: bool = Field(False, description="Hide the symbol, move the dates and rescale the prices.")
-    session: Name | None = Field(None, description="Books of one session share a cursor.")
 
 
 class NewRun(Retriable):

@@ -55,7 +55,3 @@ def is_clock(cell: str) -> bool:
 def quoted(text: str, longest: int = 40) -> str:
     """Quote a file's text so that it can neither style a terminal nor swamp a message."""
     return repr(text if len(text) <= longest else f"{text[:longest]}…")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

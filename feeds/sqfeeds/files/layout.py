@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from sqfeeds.bars import PRICES
 from sqfeeds.errors import Invalid
-from sqfeeds.files.cells import PADDING, WHOLE_BAR, counted, is_clock, is_number, is_spelled_time, is_time, quoted
+from sqfeeds.files.cells import PADDING, WHOLE_BAR, is_clock, is_number, is_spelled_time, is_time, quoted
 from sqfeeds.files.columns import SAMPLE_ROWS, Columns, by_name, by_position
 from sqfeeds.files.headings import meaning
+from sqfeeds.phrases import counted
 
 SEPARATORS = "\t;|, "  # a comma or a space may also stand inside a cell, so they are tried last
 

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from sqfeeds.bars import PRICES, Floats, Ints
-from sqfeeds.files.cells import CURRENCY, counted, quoted
+from sqfeeds.files.cells import CURRENCY, quoted
 from sqfeeds.files.table import Table
 from sqfeeds.fixed import DECIMALS, MAX_PRICE, ONE
+from sqfeeds.phrases import counted
 
 GREATEST_EXACT_FLOAT = 10_000_000  # up to here a float tells every 0.00000001 from the next
 

@@ -8,9 +8,10 @@ import polars as pl
 from sqfeeds.bars import PRICES, BadBar, Bars, Floats, Ints
 from sqfeeds.errors import Invalid
 from sqfeeds.files import tickers
-from sqfeeds.files.cells import WHOLE_BAR, counted, is_number, is_time, quoted
+from sqfeeds.files.cells import WHOLE_BAR, is_number, is_time, quoted
 from sqfeeds.files.stamps import Times
 from sqfeeds.files.table import EXTRA, Table
+from sqfeeds.phrases import counted
 from sqfeeds.times import DAY_MS, iso
 
 _MOST_FOOTER_ROWS = 100

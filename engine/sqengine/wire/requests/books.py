@@ -38,16 +38,19 @@ class Playback(Form):
     speed: float = Field(10, gt=0, le=1_000_000, description="Bars a second.")
 
 
-class Replay(Form):
-    """Past bars that the agent steps through itself: these, or a source's for `days` or `from` and `to`."""
-
-    bars: BarList | None = None
+class ReplayOptions(Form):
     days: int | None = Field(None, ge=1, le=36_500)
-    from_: TimeMs | None = Field(None, alias="from")
-    to: TimeMs | None = None
     warmup: int = Field(0, ge=0, le=MAX_MARKET_BARS, description="How many bars can be read before the first step.")
     blind: bool = Field(False, description="Hide the symbol, move the dates and rescale the prices.")
     session: Name | None = Field(None, description="An agent's books of one session share a cursor.")
+
+
+class Replay(ReplayOptions):
+    """Past bars that the agent steps through itself: these, or a source's for `days` or `from` and `to`."""
+
+    bars: BarList | None = None
+    from_: TimeMs | None = Field(None, alias="from")
+    to: TimeMs | None = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

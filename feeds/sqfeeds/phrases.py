@@ -1,0 +1,5 @@
+"""Counts as they stand in a sentence."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
