@@ -11,6 +11,7 @@ from sqengine.version import __version__
 from sqtui.demo.timekeeper import Timekeeper
 from sqtui.server import (
     agents,
+    alerts_socket,
     books,
     demo,
     discovery,
@@ -58,7 +59,7 @@ def make_app(
         app.include_router(routes)
     for prefix in ("/v1", "/api/v1"):
         app.include_router(memory.router, prefix=prefix, include_in_schema=prefix == "/v1")
-        app.include_router(streams.socket_router, prefix=prefix)
+        app.include_router(alerts_socket.router, prefix=prefix)
     app.router.routes.append(Route("/mcp", McpDoor(), methods=["POST"]))
     app.openapi = partial(discovery.describe, app, keyless)  # type: ignore[method-assign]
     if timekeeper:

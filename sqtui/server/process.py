@@ -21,7 +21,7 @@ from sqtui.demo.timekeeper import Timekeeper
 from sqtui.home import Address, Home
 from sqtui.server.app import make_app
 from sqtui.server.limits import make_room_for_streams
-from sqtui.server.streams import end_streams
+from sqtui.server.tails import end_streams
 from sqtui.settings import Settings
 
 log = logging.getLogger(__name__)

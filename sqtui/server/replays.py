@@ -12,7 +12,7 @@ from sqengine.wire.requests import NextRequest
 from sqengine.wire.research import Report
 from sqfeeds.times import size_ms
 from sqtui.server.routing import KeyedRoute, TheCaller, TheSandbox
-from sqtui.server.streams import one_book, pages
+from sqtui.server.tails import one_book, pages
 
 router = APIRouter(prefix="/v1/runs", route_class=KeyedRoute, tags=["replay"])
 
