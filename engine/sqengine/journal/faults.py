@@ -29,11 +29,9 @@ def explained(path: Path, verb: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        # Only text that is not UTF-8 comes with no code, and Python's message would quote all of it.
-        code = getattr(error, "sqlite_errorcode", None)
-        if code is None and isinstance(error, sqlite3.OperationalError):
+        if str(error).startswith("Could not decode"):  # Python's own error, which goes on to quote all the text
             raise Damaged(path, "some of its text is garbled") from error
-        if code and code & 0xFF in _DAMAGE_CODES:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES:
             raise Damaged(path, str(error)) from error
         raise Unavailable(
             f"The journal at {path} could not be {verb}: {error}. Nothing was changed. "

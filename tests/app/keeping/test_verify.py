@@ -36,6 +36,7 @@ def fault_after(sql, traded, ask, *, reseal):
         (changed_event(2, "rationale", "a lower low"), 2, "This order has changed"),
         ("UPDATE events SET high = high + 1 WHERE seq = 8", 8, "This bar has changed"),
         ("UPDATE events SET body = '{' WHERE seq = 7", 7, "cannot be read"),
+        ("UPDATE events SET body = CAST(x'ff' AS TEXT) WHERE seq = 7", None, "text is garbled"),
         ("DELETE FROM events WHERE seq = 7", 7, "missing"),
         (changed_checkpoint("stop", 90, 91), None, "the checkpoint of rn_"),
     ],
