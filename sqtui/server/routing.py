@@ -1,10 +1,12 @@
 """What every route shares: a key and its rate checked before any body is read."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.requests import HTTPConnection
 from fastapi.routing import APIRoute
 
@@ -18,6 +20,8 @@ from sqtui.server.bodies import JsonRequest, holds_bars
 ONLY_READS = "changes nothing"
 SIGNALS = "signals"
 
+_MOST_BYTES_ON_LOOP = 2**18
+
 Handler = Callable[[Request], Awaitable[Response]]
 
 
@@ -26,11 +30,17 @@ class OpenRoute(APIRoute):
         handle = super().get_route_handler()
         takes_bars = any(holds_bars(body.field_info.annotation) for body in self.dependant.body_params)
 
+        async def handle_bars(request: Request) -> Response:
+            # FastAPI validates on the event loop, where a long list of bars would hold up every other request.
+            is_long = len(await request.body()) > _MOST_BYTES_ON_LOOP
+            return await (run_in_threadpool(asyncio.run, handle(request)) if is_long else handle(request))
+
         async def admit_and_handle(request: Request) -> Response:
             # Every body is JSON, though `curl -d` says otherwise.
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-            return await self.admit(JsonRequest(request.scope, request.receive, takes_bars=takes_bars), handle)
+            request = JsonRequest(request.scope, request.receive, takes_bars=takes_bars)
+            return await self.admit(request, handle_bars if takes_bars else handle)
 
         return admit_and_handle
 

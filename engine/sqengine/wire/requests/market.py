@@ -17,7 +17,7 @@ from sqengine.wire.requests.base import Request, TimeMs
 from sqfeeds.fixed import MAX_PRICE
 
 MAX_BARS = 2_000_000
-# Every book waits while a push is traded, so one is kept short.
+# Every book waits while a push is written, so one is kept short.
 MAX_PUSHED_BARS = 100_000
 MAX_MARKET_BARS = 5_000
 MAX_VENDOR_KEY = 1_000
