@@ -18,6 +18,7 @@ _START_SECONDS = 60
 _STOP_SECONDS = 20
 _POLL_SECONDS = 0.02
 _STARTING = "Starting the sandbox."
+_M_ARENA_MAX = -8
 
 
 def find_running(home: Home) -> Address:
@@ -79,6 +80,15 @@ def await_address(home: Home, process: "subprocess.Popen[bytes] | None") -> Addr
 def _last_words(home: Home) -> str:
     line = home.log.read_text(errors="replace").strip().rpartition("\n")[2]
     return "It left no message. Check the disk's free space." if _STARTING in line else line.removeprefix("error: ")
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap that never shrinks, so every worker would keep the most that it ever needed."""
+    import ctypes
+
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def stop(home: Home) -> bool:

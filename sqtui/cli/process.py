@@ -27,12 +27,14 @@ def serve(
     """Run the sandbox in the foreground. Other commands start it in the background by themselves."""
     from sqengine.sandbox import open_sandbox
     from sqengine.sandbox.sources import Mode
+    from sqtui.background import share_one_heap
     from sqtui.demo.stage import end_with_workstation, open_demo
     from sqtui.home import Home
     from sqtui.server import process
     from sqtui.server.logs import log_to
     from sqtui.settings import load_settings
 
+    share_one_heap()
     settings = load_settings()
     home = Home(settings.home)
     with ExitStack() as stack:
