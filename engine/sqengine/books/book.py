@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from sqengine.books.commands import Command
@@ -19,16 +20,20 @@ from sqengine.trading.events import Event
 from sqengine.trading.trader import Trader
 from sqengine.wire.requests import CloseRequest, OrderRequest
 from sqfeeds.bars import Bar, Bars
+from sqfeeds.calendars import Calendar
 from sqfeeds.errors import Refusal
 from sqfeeds.feed import Origin
 from sqfeeds.times import MINUTE_MS, iso
 
 # A restart goes over the bars since the last checkpoint, so this bounds its work.
-CHECKPOINT_BARS = 200
+CHECKPOINT_BARS = 100
 # How long after its close the slowest vendor may still give a bar.
 LATEST_BAR_MS = 4 * MINUTE_MS
 
 REASON_FIELDS = ("rationale", "confidence", "setup_tag")
+
+# Live books all ask this about the same bar, several times each.
+_bar_close = lru_cache(maxsize=64)(Calendar.bar_close)
 
 
 class Book:
@@ -74,7 +79,7 @@ class Book:
     def fed_until_ms(self) -> int:
         """The last bar's close. Before the first, it is where a live book's bars begin, and otherwise 0."""
         if self.last_bar:
-            return self.trader.calendar.bar_close(self.last_bar.time_ms, self.manifest.bar_ms)
+            return _bar_close(self.trader.calendar, self.last_bar.time_ms, self.manifest.bar_ms)
         return self.manifest.created_ms // MINUTE_MS * MINUTE_MS if self.manifest.is_live else 0
 
     @property
@@ -273,9 +278,17 @@ class Book:
             self.intake.last = Close(bars_since[-1].time_ms + MINUTE_MS, bars_since[-1].close)
         for name in _PLAIN_FIELDS:
             setattr(self, name, saved[name])
-        self.trader.catch_up(Bars.from_rows(bars_since, size_ms=self.manifest.bar_ms))
+        if bars_since:
+            self.trader.catch_up(Bars.from_rows(bars_since, size_ms=self.manifest.bar_ms))
         self.checkpoint_seq = seq
         self.draft = Draft(seq + len(bars_since))
+
+    def adopt(self, copy: "Book") -> bool:
+        """Take on a copy's unwritten changes, unless this book has moved on since the copy was made."""
+        is_current = copy.manifest is self.manifest and copy.draft.seq - len(copy.draft.rows) == self.draft.seq
+        if is_current:
+            vars(self).update(vars(copy))
+        return is_current
 
     def _new_trader(self) -> Trader:
         manifest = self.manifest

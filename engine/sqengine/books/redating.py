@@ -9,10 +9,11 @@ _LEAST_STEP_MS = 10 * MINUTE_MS
 
 def follow_clock(book: Book, now_ms: int) -> None:
     """Arrivals never go backwards, so one command sent in a false future would hold up every later one until then."""
-    ahead_ms, present_ms = book.last_arrival_ms, max(now_ms, book.received_until_ms)
-    if not book.manifest.is_live or ahead_ms < present_ms + _LEAST_STEP_MS:
+    ahead_ms = book.last_arrival_ms
+    settled_ms = ahead_ms - _LEAST_STEP_MS
+    if settled_ms < now_ms or not book.manifest.is_live or settled_ms < book.received_until_ms:
         return
-    book.last_arrival_ms = present_ms
+    book.last_arrival_ms = present_ms = max(now_ms, book.received_until_ms)
     for order in book.trader.orders():
         order.active_ms = min(order.active_ms, present_ms)
     book.trader.finish_command()

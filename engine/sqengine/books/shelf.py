@@ -49,6 +49,12 @@ class Shelf:
         """Return those of these books that have not been erased meanwhile."""
         return [self.book(run_id) for run_id in run_ids if run_id in self.manifests]
 
+    def copy(self, run_id: str) -> Book:
+        """Return a book as the journal has it, to work on without the lock."""
+        with self.lock:
+            book = self.book(run_id)
+            return read_book(self.reader, book.number, book.manifest)
+
     def erase(self, run_id: str) -> None:
         with self.lock:
             number = self.book(run_id).number

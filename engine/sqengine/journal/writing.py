@@ -14,6 +14,12 @@ from sqfeeds.times import DAY_MS, HOUR_MS, MINUTE_MS
 TapeRole = Literal["warmup", "play"]
 
 _NO_BAR = (None,) * 7
+_ADD_EVENTS = (
+    "INSERT INTO events (book, seq, time_ms, kind, body, open, high, low, close, volume, equity, origin, checksum) "
+    "VALUES "
+)
+_EVENT = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM origins WHERE name = ?), ?)"
+_ROWS_A_STATEMENT = 250
 
 
 @dataclass
@@ -69,11 +75,12 @@ def write_manifest(writer: sqlite3.Connection, book: int, manifest: str) -> None
 def write_draft(writer: sqlite3.Connection, book: int, draft: Draft) -> None:
     for origin in draft.origins:
         writer.execute("INSERT OR IGNORE INTO origins (name) VALUES (?)", (origin,))
-    writer.executemany(
-        "INSERT INTO events (book, seq, time_ms, kind, body, open, high, low, close, volume, equity, origin, checksum) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM origins WHERE name = ?), ?)",
-        ((book, *row) for row in draft.rows),
-    )
+    # Other threads get a turn between statements, so a statement a row would keep the lock for many turns.
+    whole = len(draft.rows) // _ROWS_A_STATEMENT * _ROWS_A_STATEMENT
+    for start in range(0, whole, _ROWS_A_STATEMENT):
+        values = [value for row in draft.rows[start : start + _ROWS_A_STATEMENT] for value in (book, *row)]
+        writer.execute(_ADD_EVENTS + ",".join([_EVENT] * _ROWS_A_STATEMENT), values)
+    writer.executemany(_ADD_EVENTS + _EVENT, ((book, *row) for row in draft.rows[whole:]))
     writer.executemany(
         "INSERT OR REPLACE INTO rollup VALUES (?, ?, ?, ?, ?, ?)",
         ((book, start_ms, *last) for start_ms, last in draft.rollup.items()),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -39,11 +39,14 @@ from sqengine.wire.requests import (
 )
 from sqengine.wire.words import PUSH, SYNTHETIC, Control
 from sqfeeds.bars import Bars
-from sqfeeds.errors import Conflict, Forbidden, Invalid
+from sqfeeds.errors import Conflict, Forbidden, Invalid, Refusal
 from sqfeeds.fixed import plain, to_decimal
 from sqfeeds.times import iso, size_name
 
 R = TypeVar("R", bound=replies.Reply)
+
+# More are traded on a copy of the book, so that other books wait only while they are written.
+_MOST_BARS_UNDER_LOCK = 2_000
 
 MAX_WAITING = 1_000
 
@@ -59,19 +62,16 @@ class Trading:
         caller.must_trade()
         manifest = visible_book(self._shelf, caller, run_id)
         sent = bars_of(request.bars, manifest.bar_ms)
+        copy, accepted = None, 0
+        if len(sent) > _MOST_BARS_UNDER_LOCK and manifest.source == PUSH:
+            with suppress(Refusal):  # which is raised again below, after any that should come first
+                accepted, copy = self._push(trial := self._shelf.copy(run_id), sent), trial
         with self.acting(caller, run_id) as (book, _):
             if manifest.source != PUSH:
                 message = f'This book is fed by {manifest.source}. To push bars, make one with "data_source": "push".'
                 raise Conflict(message, "has_feed")
-            try:
-                bars = book.trader.calendar.admit(sent, manifest.bar_ms)
-                self._refuse_older(book, bars)
-                accepted = book.feed(bars)
-            except Invalid as refusal:
-                if refusal.code != "bar_straddles_period":
-                    raise
-                hint = f"This book takes {size_name(manifest.bar_ms)} bars, as set by bar_size when it was made."
-                raise Invalid(f"{refusal} {hint}", refusal.code) from None
+            if not (copy and book.adopt(copy)):
+                accepted = self._push(book, sent)
             equity = to_decimal(book.trader.account.equity)
             ignored = len(request.bars) - accepted
             return answered(replies.Pushed(accepted=accepted, ignored=ignored, equity=equity, last_seq=book.draft.seq))
@@ -247,6 +247,18 @@ class Trading:
                 )
             follow_clock(book, now_ms)
             yield book, book.arrival(now_ms)
+
+    def _push(self, book: Book, sent: Bars) -> int:
+        bar_ms = book.manifest.bar_ms
+        try:
+            bars = book.trader.calendar.admit(sent, bar_ms)
+            self._refuse_older(book, bars)
+            return book.feed(bars)
+        except Invalid as refusal:
+            if refusal.code != "bar_straddles_period":
+                raise
+            hint = f"This book takes {size_name(bar_ms)} bars, as set by bar_size when it was made."
+            raise Invalid(f"{refusal} {hint}", refusal.code) from None
 
     def _refuse_older(self, book: Book, bars: Bars) -> None:
         """Refuse a bar from before the last one, unless it repeats the journal exactly, as a retried push does."""
