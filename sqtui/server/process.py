@@ -31,10 +31,7 @@ class _Server(uvicorn.Server):
     home: Home | None = None
 
     async def on_tick(self, counter: int) -> bool:
-        if self.home and self.home.has_lost_lock():
-            log.warning("sandbox.lock has been removed, so a second sandbox could start. This one is stopping.")
-            return True
-        return await super().on_tick(counter)
+        return bool(self.home and self.home.has_lost_lock()) or await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         end_streams(cast(FastAPI, self.config.app))
@@ -107,3 +104,6 @@ def serve(
     home.publish(Address(url=url_of(listener), pid=os.getpid(), version=__version__))
     log.info("The sandbox for %s is listening at %s", home.folder, url_of(listener))
     server.run([listener])
+    if home.has_lost_lock():
+        message = "sandbox.lock was removed, so a second sandbox could have started. This one stopped; start it again."
+        raise Conflict(message, "lock_lost")

@@ -1,19 +1,23 @@
 """What goes wrong under a real process. Each ends in recovery or a clear message, with the data as it was."""
 
 import os
+import plistlib
 import re
 import resource
 import socket
 import subprocess
 import sys
+from configparser import ConfigParser
 from pathlib import Path
 
 import pytest
+import typer
 
 from sqfeeds.clock import FileClock, ManualClock
 from sqfeeds.errors import Refusal, Unavailable
 from sqfeeds.times import DAY_MS, MINUTE_MS
 from sqtui import Client, background
+from sqtui.cli import app
 from sqtui.home import Home
 from sqtui.server.logs import MOST_BYTES
 from tests.app import markets
@@ -21,6 +25,7 @@ from tests.app.desk import START, bar
 from tests.app.keeping.killing import kill_under_load
 from tests.app.keeping.serving import SERVE, serving
 from tests.app.keeping.tampering import tamper
+from tests.docs.pages import FENCED, ROOT
 from tests.feeds.listening import until
 
 LIVE = {"mode": "direct", "symbol": "BTC-USD", "capital": 10**6, "data_source": "synthetic"}
@@ -137,8 +142,8 @@ def test_a_stale_lock_whose_port_and_pid_are_now_a_strangers_is_passed_over(at_r
 def test_a_sandbox_whose_lock_is_deleted_stops_before_a_second_can_write(at_rest, home):
     with serving(home) as process:
         (home.folder / "sandbox.lock").unlink()
-        assert process.wait(20) == 0
-    assert "sandbox.lock has been removed" in home.log.read_text()
+        assert process.wait(20) == 1
+    assert "sandbox.lock was removed" in home.log.read_text()
 
 
 def test_a_clock_that_jumps_either_way_skips_no_bar_and_fills_on_no_past_one(home, clock, ask):
@@ -208,6 +213,16 @@ def test_a_damaged_or_newer_journal_is_refused_untouched_and_a_backup_mends_it(
 def test_a_command_passes_on_why_its_sandbox_could_not_start(at_rest, home, ask):
     overwrite(home.folder / "journal.db", 0, b"\xff" * 100)
     assert re.search(r"could not start.*is damaged.*sqtui restore", ask("books", expect=1)["error"])
+
+
+def test_the_manuals_units_parse_and_run_commands_that_exist():
+    units = {block[2]: block[3] for block in FENCED.finditer((ROOT / "docs/operations.md").read_text(encoding="utf-8"))}
+    systemd = ConfigParser(interpolation=None)
+    systemd.read_string(units["ini"])
+    lines = [systemd["Service"][name].split() for name in ("ExecStartPre", "ExecStart")]
+    for program, verb, *options in (*lines, plistlib.loads(units["xml"].encode())["ProgramArguments"]):
+        assert program.endswith("/sqtui")
+        typer.main.get_command(app).commands[verb].make_context(verb, options)
 
 
 def test_a_full_log_is_rotated_and_three_are_kept(home):
