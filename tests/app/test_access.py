@@ -34,6 +34,7 @@ def routes(served, run="rn_x"):
             name="claude",
             trade_id="rn_x.lot_1",
             tag="x",
+            sweep_id="x",
         )
         yield from (
             (method, template, path, BODIES.get(path.replace(run, "rename").rpartition("/")[2])) for method in methods
@@ -75,7 +76,10 @@ def test_a_read_key_sees_every_book_and_changes_none(pushed):
 def test_only_the_operator_changes_keys_policies_templates_and_sources(pushed, scope):
     key = pushed.client.create_key("claude", scope).key
     bodies = {"keys": {"name": "friend"}, "datasource": {"provider": "coinbase"}, "donchian": {"template": "orb"}}
-    harmless = ("/v1/validate", "/v1/backtest", "/v1/preview", "/v1/briefing", "/v1/runs", "/v1/signals", "/v1/journal")
+    harmless = tuple(
+        f"/v1/{each}"
+        for each in ["validate", "backtest", "sweeps", "preview", "briefing", "runs", "signals", "journal"]
+    )
     for method, template, path, _ in routes(pushed):
         if (
             method != "get"

@@ -19,7 +19,7 @@ from sqfeeds.errors import Unavailable
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-_NICENESS = 19
+_NICENESS = 5  # more would starve a backtest on a busy machine
 
 
 class Crew(NamedTuple):

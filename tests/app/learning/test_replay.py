@@ -76,7 +76,9 @@ def everything_told(served, key, run):
     """Return every read that an agent can make about a book, by every route and tool."""
     told, queries = {}, {"run_id": run, "timeframe": "1h", "expression": "ema(3)"}
     for template, methods in served.http.get("/openapi.json").json()["paths"].items():
-        if "get" in methods and not re.search("stream|status|demo|templates|llms|guide|schema|v1/triggers", template):
+        if "get" in methods and not re.search(
+            "stream|status|demo|templates|llms|guide|schema|v1/triggers|sweeps", template
+        ):
             names = {each["name"] for each in methods["get"].get("parameters", ()) if each["in"] == "query"}
             params = {name: value for name, value in (queries | {"after": 0}).items() if name in names}
             params |= {"timeframe": "all"} if "/journal/" in template and "timeframe" in params else {}
@@ -127,6 +129,7 @@ def test_other_history_is_refused_until_the_replay_is_finished(pushed):
         lambda: agent.indicator("ema(5)", "BTC-USD"),
         lambda: agent.backtest({"strategy": crossing(timeframe="1h"), "days": 2}),
         lambda: agent.backtest_history({"strategy": crossing(timeframe="1h"), "days": 2, "data_source": "synthetic"}),
+        lambda: agent.start_sweep({"strategy": "ema_cross", "symbol": "BTC-USD", "days": 2, "vary": {"fast": "5,6"}}),
         lambda: replay(agent),
     ]
     for peek in peeks:

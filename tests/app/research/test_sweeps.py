@@ -102,7 +102,9 @@ def test_books_trade_on_while_a_sweep_runs_elsewhere_until_its_owner_cancels_it(
     pushed.client.place_order(run, {"side": "buy", "qty": 1})
     pushed.client.push_bars(run, [bar(0, 100)])
     assert (len(pushed.client.fills(run)), reader.sweep(started.sweep_id).state) == (1, "running")
-    assert {os.getpriority(os.PRIO_PROCESS, each.pid) for each in multiprocessing.active_children()} == {19}
+    assert {os.getpriority(os.PRIO_PROCESS, each.pid) for each in multiprocessing.active_children()} == {
+        min(os.nice(0) + 5, 19)
+    }
     with pytest.raises(NotFound):
         other.cancel_sweep(started.sweep_id)
     with pytest.raises(Forbidden):
