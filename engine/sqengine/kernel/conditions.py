@@ -25,6 +25,10 @@ NEITHER: Final = 1
 ABOVE: Final = 2
 BELOW: Final = 3
 
+# A book's stances, as bits.
+FLAT: Final = 1
+HOLDING: Final = 2
+
 EQUAL_WITHIN: Final = 1e-9
 
 
@@ -58,11 +62,24 @@ def on_edge(edge: int, previous: int, side: int) -> int:
 
 @Pass
 def compare(standing: Standing, left: Floats, right: Floats, edge: int, sides: Truths, truths: Truths) -> None:
-    """Write a comparison's truth on each decision bar. `sides` is scratch space, one longer than the rest."""
-    count = len(truths)
+    """Write a comparison's truth on each decision bar.
+
+    `right` may be a single level. `sides` is scratch space, one longer than the rest.
+    """
+    count, level, is_level = len(truths), right[0], len(right) == 1
     sides[0] = standing.side
     for index in range(count):
-        sides[index + 1] = side_of(left[index], right[index])
+        sides[index + 1] = side_of(left[index], level if is_level else right[index])
     for index in range(count):
         truths[index] = on_edge(edge, int(sides[index]), int(sides[index + 1]))
     standing.side = sides[count]
+
+
+@Pass
+def note_changes(truths: Truths, on_rise: int, on_fall: int, wakes: Truths) -> None:
+    """Add to `wakes` the stances in which each change of truth could make a rule act."""
+    later, woken = truths[1:], wakes[1:]
+    for index in range(len(later)):
+        woken[index] |= (on_rise if later[index] > truths[index] else 0) | (
+            on_fall if later[index] < truths[index] else 0
+        )

@@ -64,7 +64,6 @@ def enter(
     lot.qty = qty
     lot.entry_price = price
     lot.entry_ms = account.now_ms
-    lot.entry_cash = cash_flow(desk.terms, account, order.side, price, qty)
     lot.arrival = arrival
     lot.decisions_before = account.decisions
     lot.risk_distance = 0
@@ -72,7 +71,9 @@ def enter(
     set_stop(lot, order.stop_type, order.stop_value, order.atr)
     lot.target = target_level(order.target_type, order.target_value, order.atr, order.side, price, risk_distance)
 
+    cash_before = account.cash
     row = _book_fill(desk, order.side, qty, price, bar.volume, Cause.NONE)
+    lot.entry_cash = account.cash - cash_before
     row.order_id = order.id
     row.rule = order.rule
     row.rung = order.rung
@@ -87,9 +88,9 @@ def enter(
 def close_lots(desk: Desk, first: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
     """Close `qty` in one fill, oldest lot first from index `first`, and record a trade for each lot."""
     terms, account = desk.terms, desk.account
-    side = held_side(account)
-    exit_cash = cash_flow(terms, account, -side, price, qty)
+    side, cash_before = held_side(account), account.cash
     row = _book_fill(desk, -side, qty, price, volume, reason)
+    exit_cash = account.cash - cash_before
     for index in range(first, account.lot_count):
         lot = desk.lots[index]
         part = min(lot.qty, qty)
@@ -155,13 +156,14 @@ def _payable_qty(desk: Desk, order: Order, asked: int, mark: int, price: int) ->
 @compilable
 def _book_fill(desk: Desk, side: int, qty: int, price: int, volume: float, reason: Cause) -> Row:
     account = desk.account
-    account.cash += cash_flow(desk.terms, account, side, price, qty)
+    flow, fee = cash_flow(desk.terms, account, side, price, qty), fee_on(desk.terms, account, price, qty)
+    account.cash += flow
     account.position += side * qty
     row = record(desk, Kind.FILL, reason)
     row.side = side
     row.qty = qty
     row.price = price
-    row.fee = fee_on(desk.terms, account, price, qty)
+    row.fee = fee
     if desk.terms.whole_volume and volume > 0 and qty > _LIQUID_SHARE * volume * account.qty_scale:
         row.flags = LOW_LIQUIDITY
     return row

@@ -1,5 +1,6 @@
 """The account loop: one bar after another, in the order that the market rules give."""
 
+from sqengine.kernel.conditions import FLAT, HOLDING
 from sqengine.kernel.continuity import follow_on
 from sqengine.kernel.exits import trail_stops
 from sqengine.kernel.gate import follows_break, passes_gate, reset_gate
@@ -10,7 +11,7 @@ from sqengine.kernel.matching import match_inside, match_open
 from sqengine.kernel.orders import expire
 from sqengine.kernel.prefetching import prefetch
 from sqengine.kernel.recording import has_room
-from sqengine.kernel.rules import Decisions, Program, decide
+from sqengine.kernel.rules import Decisions, Program, decide, stance
 from sqengine.kernel.rungs import is_past_stop
 from sqengine.kernel.state import Account, Candle, Desk, Tape
 from sqfeeds.calendars import Sessions
@@ -30,20 +31,20 @@ def run_bars(
     account, gate = desk.account, desk.gate
     reset_gate(desk)
     gate.review_rules = True
-    change = 0
+    flat_change = holding_change = 0
     while index < len(tape.time_ms):
-        while decisions.changes[change] < at:
-            change += 1
-            coming = decisions.changes[min(change + _CHANGES_AHEAD, len(decisions.changes) - 1)]
-            prefetch(decisions.slots, coming)
-            prefetch(decisions.atr, coming)
         if decisions.slots[at] == 2 * index:
             # The period's last bar is missing, so it closes before this one.
             at = _count_decisions(account, decisions, at, 2 * index)
             period_closed = True
         else:
             _open_bar(desk, tape, index, sessions)
-            next_decision = at if gate.review_rules else decisions.changes[change]
+            if gate.review_rules:
+                next_decision = at
+            elif stance(account) == FLAT:
+                flat_change, next_decision = _next_change(decisions, flat_change, at, FLAT)
+            else:
+                holding_change, next_decision = _next_change(decisions, holding_change, at, HOLDING)
             last = min((int(decisions.slots[next_decision]) - 1) // 2, len(tape.time_ms) - 1)
             winding_down = not account.settled and not is_active(desk)
             # The gate watches a ladder's stop, so a bar that closes past it is always a turn's first.
@@ -54,13 +55,24 @@ def run_bars(
                 _close_bar(desk, _candle(tape, index))
             period_closed = at > 0 and decisions.slots[at - 1] == 2 * index + 1
             index += 1
-        if period_closed and (gate.review_rules or decisions.changes[change] == at - 1):
+        if period_closed and (gate.review_rules or decisions.wakes[at - 1] & stance(account)):
             _run_rules(desk, program, decisions, at - 1)
 
         account.settled = account.position == 0 and not is_active(desk)
         if (account.settled and desk.terms.ends_on_halt) or not has_room(desk, len(program.rules)):
             break
     return index, at
+
+
+@compilable
+def _next_change(decisions: Decisions, change: int, at: int, wanted: int) -> tuple[int, int]:
+    """Look on from a place in `changes` for a decision bar from `at` that wakes this stance. Return both."""
+    while decisions.changes[change] < at or not decisions.wakes[decisions.changes[change]] & wanted:
+        change += 1
+        coming = decisions.changes[min(change + _CHANGES_AHEAD, len(decisions.changes) - 1)]
+        prefetch(decisions.slots, coming)
+        prefetch(decisions.atr, coming)
+    return change, int(decisions.changes[change])
 
 
 @compilable

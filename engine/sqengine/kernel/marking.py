@@ -60,6 +60,7 @@ def _fetch_ahead(tape: Tape, index: int) -> None:
         prefetch(tape.low, ahead)
         prefetch(tape.close, ahead)
         prefetch(tape.volume, ahead)
+        prefetch(tape.equity, ahead)
 
 
 @compilable

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from sqengine.kernel.codes import Action, Cause, Kind
-from sqengine.kernel.conditions import EQUAL_WITHIN, FALSE, NEITHER, TRUE, Edge, Truths, on_edge, side_of
+from sqengine.kernel.conditions import EQUAL_WITHIN, FALSE, FLAT, HOLDING, NEITHER, TRUE, Edge, Truths, on_edge, side_of
 from sqengine.kernel.exits import record_exits, set_stop
 from sqengine.kernel.guards import halt, is_active, placing_block
 from sqengine.kernel.jit import compilable
@@ -13,7 +13,7 @@ from sqengine.kernel.money import HUNDRED_PCT, loose_position
 from sqengine.kernel.orders import cancel_all, draft, place, place_close, resting_entries
 from sqengine.kernel.recording import record, record_figures
 from sqengine.kernel.records import Record, Table
-from sqengine.kernel.state import Desk, Order, Rule, RuleMemory
+from sqengine.kernel.state import Account, Desk, Order, Rule, RuleMemory
 from sqfeeds.bars import Floats, Ints
 
 
@@ -61,9 +61,22 @@ class Decisions(NamedTuple):
     close: Ints
     atr: Floats  # empty for a book that never asks for it
     truths: Truths  # a row for each market trigger
-    changes: Ints  # the decision bars on which any of those may differ from the one before, then their count
+    wakes: Truths  # the stances in which those could newly make a rule act; one more at the end has both
+    changes: Ints  # where `wakes` is not 0
     unrealized_pct: Floats  # these two are written here, for the signal to quote
     age_bars: Floats
+
+
+@compilable
+def stance(account: Account) -> int:
+    return FLAT if loose_position(account) == 0 else HOLDING
+
+
+@compilable
+def stances_for(rule: Rule) -> int:
+    """Return the stances in which a rule may act."""
+    on_position = rule.action == Action.CLOSE or rule.action == Action.REDUCE or rule.action == Action.MOVE_STOP
+    return (0 if on_position else FLAT) | (0 if rule.only_when_flat else HOLDING)
 
 
 @compilable
@@ -75,6 +88,8 @@ def decide(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
             program.rule_memory[index].blocked_by = Cause.NONE
         elif is_active(desk) and not desk.output.muted and _is_free(desk, program, index):
             _act(desk, program, index, at, int(decisions.close[at]))
+        # A spell of blocking ends when the block is lifted or the condition lapses, and neither is a change.
+        desk.gate.review_rules |= program.rule_memory[index].blocked_by != Cause.NONE
 
 
 @compilable
@@ -127,12 +142,9 @@ def _position_truth(desk: Desk, node: Node, memory: NodeMemory, decisions: Decis
 def _is_free(desk: Desk, program: Program, index: int) -> bool:
     """Say whether a rule whose condition holds has anything to do, and may do it."""
     account, rule, memory = desk.account, program.rules[index], program.rule_memory[index]
-    if memory.fires >= rule.max_fires:
+    if memory.fires >= rule.max_fires or not stances_for(rule) & stance(account):
         return False
-    if rule.only_when_flat and (loose_position(account) != 0 or resting_entries(desk) != 0):
-        return False
-    on_position = rule.action == Action.CLOSE or rule.action == Action.REDUCE or rule.action == Action.MOVE_STOP
-    if on_position and loose_position(account) == 0:
+    if rule.only_when_flat and resting_entries(desk) != 0:
         return False
     # Before the first fed bar, a decision bar can only be the unfinished end of the warm-up.
     warming = account.bars_seen == 0 or (rule.needs_atr and math.isnan(account.atr))
@@ -183,7 +195,6 @@ def _is_blocked(desk: Desk, memory: RuleMemory, order: Order, at: int, close: in
             row.rule = order.rule
             row.side = order.side
             record_figures(row, figure, bound)
-        desk.gate.review_rules = True
     memory.blocked_by = cause
     return cause != Cause.NONE
 

@@ -1,12 +1,13 @@
 """A strategy's rules, laid out as the kernel's tables."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from sqengine.kernel import state
 from sqengine.kernel.codes import LONG, NEVER, SHORT, Action, Cause, Intent
 from sqengine.kernel.conditions import Edge
 from sqengine.kernel.money import HUNDRED_PCT
-from sqengine.kernel.rules import Node, NodeMemory, Program, Test
+from sqengine.kernel.rules import Node, NodeMemory, Program, Test, stances_for
 from sqengine.strategy.document import AllOf, Condition, Enter, MoveStop, Not, Reduce, Rule, Strategy, parts_of
 from sqengine.strategy.forms import uses_atr
 from sqengine.strategy.triggers import MarketTrigger, Trigger
@@ -18,10 +19,14 @@ from sqfeeds.times import DAY_MS
 ATR_PERIOD = 14
 WARMUP_MULTIPLE = 10
 
+# By a trigger's column and whether it is negated: the stances in which a rule that uses it so may act.
+Heeded = defaultdict[tuple[int, bool], int]
+
 
 class Rulebook(NamedTuple):
     rules: list[Rule]
     triggers: list[MarketTrigger]  # one for each row of `Decisions.truths`
+    heeded: Heeded
     program: Program
     needs_atr: bool
     bars_needed: int
@@ -54,6 +59,7 @@ def compile_rules(strategy: Strategy | None) -> Rulebook:
     """Lay out a strategy. A direct book has no rules, but any of its orders may ask for ATR."""
     rules = strategy.in_running_order() if strategy else []
     triggers: list[MarketTrigger] = []
+    heeded: Heeded = defaultdict(int)
     nodes: list[dict[str, float]] = []
     settings, orders = state.Rule.table(len(rules)), state.Order.table(len(rules))
     for index, rule in enumerate(rules):
@@ -65,14 +71,15 @@ def compile_rules(strategy: Strategy | None) -> Rulebook:
         setting.cooldown_bars = rule.cooldown_bars
         setting.max_fires = rule.max_fires or NEVER
         orders[index] = _order_of(rule, index)
-        _add_nodes(rule.when, nodes, triggers)
+        for use in _add_nodes(rule.when, nodes, triggers):
+            heeded[use] |= stances_for(setting)
     table = Node.table(len(nodes))
     for index, fields in enumerate(nodes):
         table[index] = Node.new(**fields)
     program = Program(settings, orders, table, state.RuleMemory.table(len(rules)), NodeMemory.table(len(nodes)))
     needs_atr = not strategy or any(settings[index].needs_atr for index in range(len(rules)))
     bars_needed = max([ATR_PERIOD + 1 if needs_atr else 0, *(trigger.bars_needed() for trigger in triggers)])
-    return Rulebook(rules, triggers, program, needs_atr, bars_needed)
+    return Rulebook(rules, triggers, heeded, program, needs_atr, bars_needed)
 
 
 def _order_of(rule: Rule, index: int) -> state.Order:
@@ -89,13 +96,18 @@ def _order_of(rule: Rule, index: int) -> state.Order:
     return order
 
 
-def _add_nodes(condition: Condition, nodes: list[dict[str, float]], triggers: list[MarketTrigger]) -> None:
+def _add_nodes(
+    condition: Condition, nodes: list[dict[str, float]], triggers: list[MarketTrigger], negated: bool = False
+) -> list[tuple[int, bool]]:
+    """Return the column of each market trigger in the condition, and whether it is negated there."""
     node: dict[str, float] = {}
     nodes.append(node)
+    columns = []
     if isinstance(condition, MarketTrigger):
         if condition not in triggers:
             triggers.append(condition)
-        node.update(test=Test.COLUMN, column=triggers.index(condition))
+        node.update(test=Test.COLUMN, column=(column := triggers.index(condition)))
+        columns.append((column, negated))
     elif isinstance(condition, Trigger):
         node.update(test=Test[condition.trigger.removeprefix("pos.").upper()])
         if isinstance(condition, PositionFigure):
@@ -105,5 +117,6 @@ def _add_nodes(condition: Condition, nodes: list[dict[str, float]], triggers: li
             test=Test.NOT if isinstance(condition, Not) else Test.ALL if isinstance(condition, AllOf) else Test.ANY
         )
     for part in parts_of(condition):
-        _add_nodes(part, nodes, triggers)
+        columns += _add_nodes(part, nodes, triggers, negated != isinstance(condition, Not))
     node.update(end=len(nodes))
+    return columns

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqengine.kernel.conditions import TRUE, UNKNOWN, Edge, Standing, compare
+from sqengine.kernel.conditions import FLAT, HOLDING, TRUE, UNKNOWN, Edge, Standing, compare, note_changes
 from sqengine.kernel.indicators.market import Market, Memories
 from sqengine.kernel.indicators.sessions import end_vwap_for_the_day
 from sqengine.kernel.indicators.smoothing import atr
@@ -51,25 +51,29 @@ class SignalReader:
 
     def read(self, bars: Bars, bar_ms: int, sessions: Sessions) -> Readings:
         market, slots = self.lookout.look(bars, bar_ms, sessions)
-        count = market.count
+        count, heeded = market.count, self._rulebook.heeded
         truths = np.empty((len(self._standings), count), np.int8)
-        changed = np.ones(count + 1, np.bool_)
+        wakes = np.zeros(count + 1, np.int8)
+        wakes[-1] = FLAT | HOLDING
         figures = {UnrealizedPct.label: np.empty(count), AgeBars.label: np.empty(count)}
         shown: list[Mapping[str, Floats]] = []
         if count:
             sides = np.empty(count + 1, np.int8)
-            for trigger, standing, column in zip(self._rulebook.triggers, self._standings, truths, strict=True):
+            for row, (trigger, column) in enumerate(zip(self._rulebook.triggers, truths, strict=True)):
                 reading = trigger.read(market)
-                compare(standing, reading.left, reading.right, Edge[reading.edge.upper()].value, sides, column)
+                right = np.asarray(reading.right, np.float64).reshape(-1)
+                compare(self._standings[row], reading.left, right, Edge[reading.edge.upper()].value, sides, column)
+                note_changes(column, heeded[row, False], heeded[row, True], wakes)
                 shown.append(reading.shown)
             self._latest = [
                 (int(column[-1]), {name: float(values[-1]) for name, values in each.items()})
                 for column, each in zip(truths, shown, strict=True)
             ]
-            np.any(truths[:, 1:] != truths[:, :-1], axis=0, out=changed[1:-1])
         ranges = atr(market, ATR_PERIOD) if count and self._rulebook.needs_atr else np.empty(0)
         return Readings(
-            Decisions(slots, market.candles.close, ranges, truths, changed.nonzero()[0], *figures.values()),
+            Decisions(
+                slots, market.candles.close, ranges, truths, wakes, wakes.view(np.bool_).nonzero()[0], *figures.values()
+            ),
             [*shown, figures],
         )
 

@@ -31,6 +31,7 @@ from sqfeeds.times import DAY_MS, size_ms, size_name
 # Small enough that a block's columns stay in the processor's cache.
 BLOCK_BARS = 65_536
 _ROWS_AT_ONCE = 4_096  # past which a full table of events is emptied rather than grown, for the same reason
+_ROWS_A_SIGNAL = 3  # itself, an order and a fill
 UNKNOWN_DAY = -1
 FIRST_SESSION = NEVER - 1  # the expiry of a day order placed before a book knows what day it is
 
@@ -131,14 +132,15 @@ class Trader:
         self.advance(bars)
         self.desk.output.muted = False
 
-    def make_room(self) -> Desk:
+    def make_room(self, signals: int = 0) -> Desk:
+        """Make room for one more bar or command, and for the events of about this many signals besides."""
         desk = self.desk
         lots, orders, rows, trades = room_needed(desk, len(self.rulebook.rules))
         self.desk = desk._replace(
             lots=grown(desk.lots, lots),
             orders=grown(desk.orders, orders),
-            rows=grown(desk.rows, rows),
-            trades=grown(desk.trades, trades),
+            rows=grown(desk.rows, max(rows, min(_ROWS_A_SIGNAL * signals, _ROWS_AT_ONCE))),
+            trades=grown(desk.trades, max(trades, min(signals, _ROWS_AT_ONCE) // 2)),
         )
         return self.desk
 
@@ -260,7 +262,8 @@ class Trader:
         tape = Tape(block.time_ms, block.open, block.high, block.low, block.close, block.volume, equity)
         done = at = 0
         while done < len(block) and not self._has_ended():
-            done, at = run_bars(self.make_room(), self.rulebook.program, tape, readings.decisions, sessions, done, at)
+            desk = self.make_room(len(readings.decisions.changes))
+            done, at = run_bars(desk, self.rulebook.program, tape, readings.decisions, sessions, done, at)
             is_last = done == len(block) or self._has_ended()
             if self.desk.output.rows >= (1 if is_last else _ROWS_AT_ONCE):
                 if recorded is None:
@@ -281,8 +284,8 @@ class Trader:
         rows, trades = map(_copy, self._empty_tables())
         values: list[Mapping[str, Floats]] = []
         if readings:
-            signalled = rows["figure"][rows["kind"] == Kind.SIGNAL.value]
-            values = [{name: column[signalled] for name, column in shown.items()} for shown in readings.shown]
+            signalled = rows["figure"].compress(rows["kind"] == Kind.SIGNAL.value)
+            values = [{name: column.take(signalled) for name, column in shown.items()} for shown in readings.shown]
         return Recorded(rows, trades, values, self.account.qty_scale)
 
 

@@ -3,7 +3,6 @@
 import math
 
 from sqengine.kernel.indicators.market import Market
-from sqengine.kernel.indicators.smoothing import wilder
 from sqengine.kernel.jit import Pass
 from sqengine.kernel.records import Record
 from sqfeeds.bars import Floats
@@ -38,7 +37,8 @@ def _adx(state: Direction, highs: Floats, lows: Floats, period: int, out: Floats
         readings = count - period + 1
         if readings > 0 and (up + down > 0 or readings <= period):
             spread = 100 * abs(up - down) / (up + down) if up + down > 0 else 0.0
-            level = wilder(level, spread, readings, period)
+            share = 1.0 / min(readings, period)  # a simple mean until there are enough, and then Wilder's
+            level = level * (1.0 - share) + spread * share
         out[index] = level if readings >= period else math.nan
         count += 1
     state.count, state.up, state.down, state.level = count, up, down, level

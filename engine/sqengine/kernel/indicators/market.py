@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -78,9 +78,6 @@ class Market:
     def volume(self) -> Floats:
         return self.candles.volume
 
-    def constant(self, value: float) -> Floats:
-        return _constant(value, self.count)
-
     def column(self, name: str, kind: type[R], fill: Callable[[Memory[R], Floats], None], window: int = 0) -> Floats:
         """Return an indicator's values on this block, advancing it only once however many triggers read it."""
         values = self.columns.get(name)
@@ -88,8 +85,3 @@ class Market:
             values = self.columns[name] = np.empty(self.count)
             fill(self.memories.get(name, kind, window), values)
         return values
-
-
-@lru_cache(maxsize=32)
-def _constant(value: float, count: int) -> Floats:
-    return np.full(count, value, np.float64)

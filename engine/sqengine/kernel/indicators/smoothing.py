@@ -19,10 +19,16 @@ class Average(Record):
 
 
 class Changes(Record):
+    """Fading sums of the rises and of all moves. Each is kept as `Average` keeps its lag."""
+
     count: int
     close: int
-    up: float
-    down: float
+    rises: float
+    earlier_rises: float
+    rise: float
+    moves: float
+    earlier_moves: float
+    move: float
 
 
 class Previous(Record):
@@ -49,19 +55,14 @@ def atr(market: Market, period: int) -> Floats:
     return _average(market, f"atr({period})", ranges, period, 1 / period)
 
 
-@compilable
-def wilder(level: float, value: float, count: int, period: int) -> float:
-    """Take the `count`th value into Wilder's average."""
-    return blend(level, value, 1.0 / min(count, period))
-
-
-@compilable
-def blend(level: float, value: float, weight: float) -> float:
-    return level * (1.0 - weight) + value * weight
-
-
 def _average(market: Market, name: str, values: Floats, period: int, weight: float) -> Floats:
     return market.column(name, Average, lambda memory, out: _smooth(memory.state, values, period, 1 - weight, out))
+
+
+@compilable
+def _faded(earlier: float, added: float, adding: float, kept: float) -> float:
+    """Return `kept * latest + adding`. Working from the sum before `latest` lets the processor do two bars at once."""
+    return kept * kept * earlier + (kept * added + adding)
 
 
 @Pass
@@ -79,26 +80,36 @@ def _smooth(state: Average, values: Floats, period: int, kept: float, out: Float
     values, out = values[seeded:], out[seeded:]
     for index in range(len(values)):
         value = values[index]
-        # The next lag is kept * lag + nudge. Working from the lag before lets the processor do two bars at once.
-        carried, nudge = kept * nudge, kept * (latest - value)
-        earlier_lag, lag, latest = lag, kept * kept * earlier_lag + (carried + nudge), value
+        carried, nudge = nudge, kept * (latest - value)
+        earlier_lag, lag, latest = lag, _faded(earlier_lag, carried, nudge, kept), value
         out[index] = latest + lag
     state.count, state.latest, state.lag, state.earlier_lag, state.nudge = count, latest, lag, earlier_lag, nudge
 
 
 @Pass
 def _rsi(state: Changes, closes: Ints, period: int, out: Floats) -> None:
-    count, close, up, down, settled = state.count, state.close, state.up, state.down, 1.0 / period
+    seeded = min(max(period + 1 - state.count, 0), len(closes))
+    for index in range(seeded):
+        change = closes[index] - state.close if state.count else 0
+        state.rise = state.rises = state.rises + float(max(change, 0))
+        state.move = state.moves = state.moves + float(abs(change))
+        state.count, state.close = state.count + 1, closes[index]
+        out[index] = _strength(state.rises, state.moves) if state.count > period else math.nan
+    closes, out, close, kept = closes[seeded:], out[seeded:], state.close, 1 - 1 / period
+    rises, earlier_rises, rise = state.rises, state.earlier_rises, state.rise
+    moves, earlier_moves, move = state.moves, state.earlier_moves, state.move
     for index in range(len(closes)):
-        change, close = closes[index] - close, closes[index]
-        if count >= period:
-            up, down = blend(up, float(max(change, 0)), settled), blend(down, float(max(-change, 0)), settled)
-        elif count > 0:
-            up = wilder(up, float(max(change, 0)), count, period)
-            down = wilder(down, float(max(-change, 0)), count, period)
-        out[index] = math.nan if count < period else 100 * (up / (up + down)) if up + down > 0 else 50.0
-        count += 1
-    state.count, state.close, state.up, state.down = count, close, up, down
+        change, close = float(closes[index] - close), closes[index]
+        earlier_rises, rises, rise = rises, _faded(earlier_rises, rise, max(change, 0.0), kept), max(change, 0.0)
+        earlier_moves, moves, move = moves, _faded(earlier_moves, move, abs(change), kept), abs(change)
+        out[index] = _strength(rises, moves)
+    state.close, state.rises, state.earlier_rises, state.rise = close, rises, earlier_rises, rise
+    state.moves, state.earlier_moves, state.move = moves, earlier_moves, move
+
+
+@compilable
+def _strength(rises: float, moves: float) -> float:
+    return 100 * (rises / moves) if moves > 0 else 50.0
 
 
 @Pass

@@ -28,11 +28,11 @@ TRIGGERS: dict[str, type["Trigger"]] = {}
 
 
 class Reading(NamedTuple):
-    """Two columns, how the left must stand to the right, and the values that a signal records."""
+    """A column, how it must stand to another or to a level, and the values that a signal records."""
 
     left: Floats
     edge: EdgeName
-    right: Floats
+    right: Floats | float
     shown: Mapping[str, Floats]
 
 

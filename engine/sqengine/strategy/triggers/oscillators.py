@@ -25,7 +25,7 @@ class Oscillator(MarketTrigger, Edged):
 
     def read(self, market: Market) -> Reading:
         values = type(self).indicator(market, self.period)
-        return Reading(values, self.edge, market.constant(float(self.value)), {f"{self.label}({self.period})": values})
+        return Reading(values, self.edge, float(self.value), {f"{self.label}({self.period})": values})
 
 
 class RsiLevel(Oscillator):

@@ -26,7 +26,7 @@ class PriceLevel(MarketTrigger, Edged):
         return self.versus("the close", grouped(self.value))
 
     def read(self, market: Market) -> Reading:
-        return Reading(market.close, self.edge, market.constant(float(self.value)), {})
+        return Reading(market.close, self.edge, float(self.value), {})
 
     def bars_needed(self) -> int:
         return 1
@@ -84,7 +84,7 @@ class RunOfCloses(LookingBack):
 
     def read(self, market: Market) -> Reading:
         run = type(self).indicator(market, self.period)
-        return Reading(run, "is_above", market.constant(self.period), {f"closes {self.verb}": run})
+        return Reading(run, "is_above", self.period, {f"closes {self.verb}": run})
 
 
 class ConsecutiveUp(RunOfCloses):

@@ -37,7 +37,7 @@ class SupertrendFlip(MarketTrigger, Edged):
 
     def read(self, market: Market) -> Reading:
         line, trend = trends.supertrend(market, self.period, float(self.multiple))
-        return Reading(trend, self.edge, market.constant(0), {self.name: line})
+        return Reading(trend, self.edge, 0, {self.name: line})
 
     def bars_needed(self) -> int:
         return self.period + 1
