@@ -61,18 +61,19 @@ def on_edge(edge: int, previous: int, side: int) -> int:
 
 
 @Pass
-def compare(standing: Standing, left: Floats, right: Floats, edge: int, sides: Truths, truths: Truths) -> None:
-    """Write a comparison's truth on each decision bar.
-
-    `right` may be a single level. `sides` is scratch space, one longer than the rest.
-    """
-    count, level, is_level = len(truths), right[0], len(right) == 1
-    sides[0] = standing.side
-    for index in range(count):
+def find_sides(left: Floats, right: Floats, sides: Truths) -> None:
+    """Write where one column stands against another, or against a single level, from `sides[1]` on."""
+    level, is_level = right[0], len(right) == 1
+    for index in range(len(left)):
         sides[index + 1] = side_of(left[index], level if is_level else right[index])
-    for index in range(count):
+
+
+@Pass
+def find_truths(standing: Standing, sides: Truths, edge: int, truths: Truths) -> None:
+    sides[0] = standing.side
+    for index in range(len(truths)):
         truths[index] = on_edge(edge, int(sides[index]), int(sides[index + 1]))
-    standing.side = sides[count]
+    standing.side = sides[len(truths)]
 
 
 @Pass
@@ -80,6 +81,5 @@ def note_changes(truths: Truths, on_rise: int, on_fall: int, wakes: Truths) -> N
     """Add to `wakes` the stances in which each change of truth could make a rule act."""
     later, woken = truths[1:], wakes[1:]
     for index in range(len(later)):
-        woken[index] |= (on_rise if later[index] > truths[index] else 0) | (
-            on_fall if later[index] < truths[index] else 0
-        )
+        rose, fell = later[index] > truths[index], later[index] < truths[index]
+        woken[index] |= (on_rise if rose else 0) | (on_fall if fell else 0)

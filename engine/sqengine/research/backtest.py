@@ -8,6 +8,7 @@ from typing import Any
 from sqengine.analysis.curves import Curve
 from sqengine.analysis.metrics import measure
 from sqengine.analysis.reports import report_of
+from sqengine.kernel.codes import Kind
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.english import render_english
 from sqengine.strategy.findings import checked
@@ -39,11 +40,11 @@ class BacktestResult:
     @cached_property
     def events(self) -> list[replies.Event]:
         """Everything that happened, oldest first. The bars themselves are left out."""
-        return [replies.Event(seq=seq, **event) for seq, event in enumerate(self._decoded, 1)]
+        return [replies.Event(seq=seq, **event) for seq, event in enumerate(self._decoded(), 1)]
 
     @cached_property
     def trades(self) -> list[replies.Trade]:
-        return [replies.Trade(**trade) for event in self._decoded for trade in event.get("trades", ())]
+        return [replies.Trade(**trade) for event in self._decoded(Kind.FILL) for trade in event.get("trades", ())]
 
     @cached_property
     def english(self) -> str:
@@ -72,20 +73,18 @@ class BacktestResult:
         data = [*self._warmup, self._bars]
         return report_of(self.reply(source), self.strategy.name, self.strategy, self._trader, self.curve, data)
 
-    @cached_property
-    def _decoded(self) -> list[dict[str, Any]]:
-        return [event for recorded in self._outcome.recorded for event in self._trader.decoder.events(recorded)]
+    def _decoded(self, only: Kind | None = None) -> list[dict[str, Any]]:
+        return [event for recorded in self._outcome.recorded for event in self._trader.decoder.events(recorded, only)]
 
     def _notes(self) -> list[str]:
         notes = [
             f"{iso(event['time_ms'])[:10]} opened at {event['open']} after a close of {event['previous_close']}. "
             "If that was a split, use split-adjusted bars."
-            for event in self._decoded
-            if event["kind"] == "possible_split"
+            for event in self._decoded(Kind.POSSIBLE_SPLIT)
         ]
         warnings = ladder_against_price(self.strategy, to_decimal(self._trader.desk.tally.first_open))
         notes += [f"{warning.message[0].upper()}{warning.message[1:]}." for warning in warnings]
-        if rejections := [event for event in self._decoded if event["kind"] == "rejection"]:
+        if rejections := self._decoded(Kind.REJECTION):
             notes.append(f"Entries refused: {len(rejections):,}. The first: {rejections[0]['message']}")
         needed, seen = self._trader.rulebook.bars_needed, self._trader.account.decisions
         if seen < needed:

@@ -29,7 +29,7 @@ T = TypeVar("T")
 Progress = Callable[[Sweep], object]
 
 # A larger batch shares more indicators, and a smaller one shows progress and is cancelled sooner.
-_MOST_IN_A_BATCH = 32
+_MOST_IN_A_BATCH = 64
 _BATCHES_A_WORKER = 4
 _LOOK_SECONDS = 0.1
 

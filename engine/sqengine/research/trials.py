@@ -16,13 +16,16 @@ from sqengine.research.grid import Grid
 from sqengine.research.history import History, Needs
 from sqengine.strategy.document import Strategy
 from sqengine.trading.signals import Lookout
-from sqengine.trading.trader import BLOCK_BARS, Trader
+from sqengine.trading.trader import Trader
 from sqengine.wire.replies import Metrics
 from sqengine.wire.research import Report, Settings, Skipped
 from sqfeeds.bars import Bars, Ints
 from sqfeeds.calendars import Calendar, Sessions
 from sqfeeds.errors import Invalid
 from sqfeeds.times import LAST_MS, size_ms
+
+# Longer than a backtest's, since threads must take turns for the Python between blocks.
+BLOCK_BARS = 140_000
 
 
 class Job(NamedTuple):
@@ -61,7 +64,10 @@ class _SharedLookout(Lookout):
 
     def look(self, bars: Bars, bar_ms: int, sessions: Sessions) -> tuple[Market, Ints]:
         if self._latest is None or self._latest[0] is not bars:
-            self._latest = bars, super().look(bars, bar_ms, sessions)
+            market, slots = super().look(bars, bar_ms, sessions)
+            # Freeing so many at once hands them back to the system, and getting them again cost more than filling them.
+            market.spare = self._latest[1][0].columns if self._latest else {}
+            self._latest = bars, (market, slots)
         return self._latest[1]
 
 
@@ -112,9 +118,9 @@ def _run_together(trials: Sequence[_Trial], history: History, splits_ms: Sequenc
             block = bars[start : min(start + BLOCK_BARS, end)]
             days = slice(*day_ends.searchsorted([start, start + len(block)]))
             rows = day_ends[days] - start
-            for trial, daily in zip(trials, equities, strict=True):
+            for place, (trial, daily) in enumerate(zip(trials, equities, strict=True)):
                 # A halt cuts this short, and `measure` reads nothing after a halt.
-                if len(equity := trial.trader.advance(block, keep_events=False).equity):
+                if len(equity := trial.trader.skim(block, trials[place - 1].trader)):
                     daily[days] = equity.take(rows, mode="clip")
         for trial, daily, outcome in zip(trials, equities, outcomes, strict=True):
             outcome.metrics.append(measure(trial.trader, Curve(times, daily, closes)))

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, namedtuple
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -50,12 +50,17 @@ class Decoder:
         self._symbol = symbol
         self._rulebook = rulebook
 
-    def events(self, recorded: Recorded) -> Iterator[Event]:
+    def events(self, recorded: Recorded, only: Kind | None = None) -> Iterator[Event]:
         closed = defaultdict(list)
-        for trade in cast(Iterator[Trade], map(_TradeTuple._make, recorded.trades.tolist())):
+        trades = recorded.trades.tolist() if only in (None, Kind.FILL) else []
+        for trade in cast(Iterator[Trade], map(_TradeTuple._make, trades)):
             closed[trade.row].append(trade)
-        signals = 0
-        for index, row in enumerate(cast(Iterator[Row], map(_RowTuple._make, recorded.rows.tolist()))):
+        rows, signals = recorded.rows, 0
+        places: Sequence[int] = range(len(rows))
+        if only is not None:
+            places = np.flatnonzero(rows["kind"] == only.value).tolist()
+            rows = rows[places]
+        for index, row in zip(places, cast(Iterator[Row], map(_RowTuple._make, rows.tolist())), strict=True):
             event: Event = {"kind": word(Kind, row.kind), "time_ms": row.time_ms}
             if row.order_id:
                 event["order_id"] = order_name(row.order_id)

@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqengine.kernel.conditions import FLAT, HOLDING, TRUE, UNKNOWN, Edge, Standing, compare, note_changes
+from sqengine.kernel.conditions import (
+    FLAT,
+    HOLDING,
+    TRUE,
+    UNKNOWN,
+    Edge,
+    Standing,
+    find_sides,
+    find_truths,
+    note_changes,
+)
 from sqengine.kernel.indicators.market import Market, Memories
 from sqengine.kernel.indicators.sessions import end_vwap_for_the_day
 from sqengine.kernel.indicators.smoothing import atr
@@ -58,11 +68,14 @@ class SignalReader:
         figures = {UnrealizedPct.label: np.empty(count), AgeBars.label: np.empty(count)}
         shown: list[Mapping[str, Floats]] = []
         if count:
-            sides = np.empty(count + 1, np.int8)
+            sides, last = np.empty(count + 1, np.int8), None
             for row, (trigger, column) in enumerate(zip(self._rulebook.triggers, truths, strict=True)):
                 reading = trigger.read(market)
-                right = np.asarray(reading.right, np.float64).reshape(-1)
-                compare(self._standings[row], reading.left, right, Edge[reading.edge.upper()].value, sides, column)
+                # An entry and its exit often cross the same two lines.
+                if not (last and reading.left is last.left and reading.right is last.right):
+                    find_sides(reading.left, np.asarray(reading.right, np.float64).reshape(-1), sides)
+                    last = reading
+                find_truths(self._standings[row], sides, Edge[reading.edge.upper()].value, column)
                 note_changes(column, heeded[row, False], heeded[row, True], wakes)
                 shown.append(reading.shown)
             self._latest = [

@@ -115,7 +115,7 @@ class Trader:
             self.account.now_ms = block.time_ms[-1]
         return len(bars)
 
-    def advance(self, bars: Bars, *, keep_events: bool = True) -> Outcome:
+    def advance(self, bars: Bars) -> Outcome:
         """Trade bars that the calendar has admitted, and that are later than any seen before."""
         jit.expect_bars(len(bars))
         equity = np.empty(len(bars), np.int64)
@@ -123,8 +123,18 @@ class Trader:
         done = 0
         while done < len(bars) and not self._has_ended():
             block = bars if len(bars) <= BLOCK_BARS else bars[done : done + BLOCK_BARS]
-            done += self._run_block(block, equity[done : done + len(block)], recorded if keep_events else None)
+            done += self._run_block(block, equity[done : done + len(block)], recorded)
         return Outcome(bars if done == len(bars) else bars[:done], equity[:done], recorded)
+
+    def skim(self, block: Bars, before: "Trader") -> Ints:
+        """Trade one block of any length and return its equities, keeping no events.
+
+        It takes the emptied tables of the trader `before` it, so that traders who take turns need only one set.
+        """
+        jit.expect_bars(len(block))
+        self.desk = self.desk._replace(rows=before.desk.rows, trades=before.desk.trades)
+        equity = np.empty(len(block), np.int64)
+        return equity[: 0 if self._has_ended() else self._run_block(block, equity, None)]
 
     def catch_up(self, bars: Bars) -> None:
         """Go over bars that the journal says changed nothing, without deciding them again."""

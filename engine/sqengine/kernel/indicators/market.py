@@ -56,6 +56,7 @@ class Market:
         self._times = times
         self.count = len(candles.close)
         self.columns: dict[str, Floats] = {}
+        self.spare: dict[str, Floats] = {}  # columns that nobody reads any more, to be written over
 
     @cached_property
     def time_ms(self) -> Ints:
@@ -82,6 +83,7 @@ class Market:
         """Return an indicator's values on this block, advancing it only once however many triggers read it."""
         values = self.columns.get(name)
         if values is None:
-            values = self.columns[name] = np.empty(self.count)
+            spare = self.spare.pop(name, np.empty(0))
+            values = self.columns[name] = spare[: self.count] if len(spare) >= self.count else np.empty(self.count)
             fill(self.memories.get(name, kind, window), values)
         return values
