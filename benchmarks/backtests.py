@@ -1,153 +1,61 @@
-"""Time workloads A and B beside vectorbt's Rust engine and raptorbt, in one process.
-
-Each engine goes from its own form of the bars, already in memory, to return, drawdown, Sharpe, trade count and
-win rate, indicators included. Peers use their own indicators, and their fastest way that we know.
-"""
+"""Time workloads A and B beside vectorbt's Rust engine and raptorbt, in one process, and on ten times the bars."""
 
 import argparse
-import os
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import Any, NamedTuple
 
-import numpy as np
-from workloads import CAPITAL, FEE, STRATEGIES, Arrays, median_ms, random_walk
+from engines import ours, raptor, vector
+from table import HEADING, show
+from workloads import STRATEGIES, YEAR_OF_HOURS, YEAR_OF_MINUTES, in_turns, random_walk
 
 from sqengine import backtest
 from sqengine.kernel import jit
 from sqfeeds import Bars
 
-
-class Figures(NamedTuple):
-    return_pct: float
-    drawdown_pct: float
-    sharpe: float
-    trades: int
-    win_rate_pct: float
+ENGINES = {"sqtui": ours, f"raptorbt {version('raptorbt')}": raptor, f"vectorbt {version('vectorbt')}, Rust": vector}
+TIMES_THE_FASTER_PEER = {("A", YEAR_OF_HOURS): 1, ("A", YEAR_OF_MINUTES): 5, ("B", YEAR_OF_MINUTES): 5}
 
 
-Engine = Callable[[str], Figures]
+def beside_peers(count: int, seed: int, rounds: int) -> None:
+    arrays = random_walk(count, seed)
+    engines = [prepare(arrays) for prepare in ENGINES.values()]
+    for workload in STRATEGIES:
+        what = f"{workload}, {count:,} bars"
+        times = in_turns([partial(engine, workload) for engine in engines], rounds)
+        for name, engine, time_ms in zip(ENGINES, engines, times, strict=True):
+            figures = engine(workload)
+            show(f"{what}: {name}, {figures.trades:,} trades, {figures.return_pct:+.2f}%", time_ms)
+        target = TIMES_THE_FASTER_PEER.get((workload, count))
+        show(f"{what}: speed against the faster peer", min(times[1:]) / times[0], "×", least=target)
 
 
-def ours(arrays: Arrays) -> Engine:
-    bars = Bars.from_arrays(*arrays)
-
-    def run(workload: str) -> Figures:
-        result = backtest(STRATEGIES[workload], bars).metrics
-        return Figures(result.return_pct, result.max_drawdown_pct, result.sharpe, result.trades, result.win_rate_pct)
-
-    return run
-
-
-def raptor(arrays: Arrays) -> Engine:
-    os.environ["RAPTORBT_NO_VERSION_CHECK"] = "1"  # or importing it goes to the network
-    import raptorbt
-
-    nanoseconds = arrays.time_ms * 1_000_000
-
-    def run(workload: str) -> Figures:
-        config = raptorbt.BacktestConfig(initial_capital=CAPITAL, fees=FEE, slippage=0, fill_timing="next_bar_open")
-        sizes = None
-        if workload == "A":
-            fast, slow = raptorbt.ema(arrays.close, 20), raptorbt.ema(arrays.close, 50)
-            entries, exits = _turns(fast >= slow), _turns(fast < slow)
-        else:
-            rsi = raptorbt.rsi(arrays.close, 14)
-            entries, exits = _turns(rsi < 30), _turns(rsi >= 70)
-            config.set_atr_stop(2, 14)
-            config.set_risk_reward_target(2)
-            sizes = np.full(len(rsi), 0.5)
-        result = raptorbt.run_single_backtest(
-            nanoseconds, *arrays[1:], entries, exits, config=config, position_sizes=sizes
-        ).metrics
-        return Figures(
-            result.total_return_pct,
-            result.max_drawdown_pct,
-            result.sharpe_ratio,
-            result.total_trades,
-            result.win_rate_pct,
-        )
-
-    return run
+def ten_times(seed: int, rounds: int) -> None:
+    """With no fee, or the longer run would have nothing left to trade with."""
+    long = Bars.from_arrays(*random_walk(10 * YEAR_OF_MINUTES, seed))
+    for workload, strategy in STRATEGIES.items():
+        runs = [partial(backtest, strategy, bars, costs={"fee_bps": 0}) for bars in (long[:YEAR_OF_MINUTES], long)]
+        for what, (one, ten) in (("time", in_turns(runs, rounds)), ("memory", map(_peak_bytes, runs))):
+            show(f"{workload}, {len(long):,} bars: {what} against a tenth of them", ten / one, "×", most=11)
 
 
-def vector(arrays: Arrays) -> Engine:
-    import pandas as pd
-    import vectorbt as vbt
-
-    vbt.settings["engine"] = "rust"
-    index = pd.to_datetime(arrays.time_ms, unit="ms")
-    opens, high, low, close = (pd.Series(column, index) for column in arrays[1:5])
-
-    def run(workload: str) -> Figures:
-        terms: dict[str, Any] = {}
-        if workload == "A":
-            fast, slow = (close.vbt.ewm_mean(span, minp=span, adjust=False).to_numpy() for span in (20, 50))
-            entries, exits = _turns(fast >= slow), _turns(fast < slow)
-        else:
-            # Its averages take a span, and a span of 27 has Wilder's weight of 1/14.
-            rsi = vbt.RSI.run(close, 27, ewm=True).rsi.to_numpy()
-            entries, exits = _turns(rsi < 30), _turns(rsi >= 70)
-            stop = np.roll(2 * vbt.ATR.run(high, low, close, 27).atr.to_numpy() / arrays.close, 1)
-            terms = {"size": 0.5, "size_type": "percent", "sl_stop": stop, "tp_stop": 2 * stop}
-            terms |= {"open": opens, "high": high, "low": low, "stop_entry_price": "fillprice"}
-        portfolio = vbt.Portfolio.from_signals(
-            close,
-            np.roll(entries, 1),
-            np.roll(exits, 1),
-            price=opens,
-            init_cash=CAPITAL,
-            fees=FEE,
-            freq="1min",
-            **terms,
-        )
-        return Figures(
-            100 * portfolio.total_return(),
-            -100 * portfolio.max_drawdown(),
-            portfolio.sharpe_ratio(),
-            portfolio.trades.count(),
-            100 * portfolio.trades.win_rate(),
-        )
-
-    return run
-
-
-def _turns(holds: np.ndarray) -> np.ndarray:
-    return np.concatenate(([False], holds[1:] & ~holds[:-1]))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bars", type=int, nargs="+", default=[8_760, 525_600])
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--repeats", type=int, default=15)
-    options = parser.parse_args()
-    names = {"sqtui": ours, f"vectorbt {version('vectorbt')} (Rust)": vector, f"raptorbt {version('raptorbt')}": raptor}
-    print("| Workload | Bars | Engine | Median ms | Trades | Return % |\n|---|--:|---|--:|--:|--:|")
-    verdicts = []
-    for count in options.bars:
-        arrays = random_walk(count, options.seed)
-        engines = {name: prepare(arrays) for name, prepare in names.items()}
-        for workload in STRATEGIES:
-            times = {}
-            for name, engine in engines.items():
-                figures = engine(workload)  # untimed, so that loading and compiling are left out for everyone
-                times[name] = median_ms(partial(engine, workload), options.repeats)
-                cells = [
-                    workload,
-                    f"{count:,}",
-                    name,
-                    f"{times[name]:.2f}",
-                    figures.trades,
-                    f"{figures.return_pct:.2f}",
-                ]
-                print("|", " | ".join(map(str, cells)), "|")
-            mine = times.pop("sqtui")
-            verdicts.append(f"{workload}, {count:,} bars: {min(times.values()) / mine:.1f}× the faster peer")
-    print("", *verdicts, sep="\n")
+def _peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bars", type=int, nargs="+", default=[YEAR_OF_HOURS, YEAR_OF_MINUTES])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=15)
+    options = parser.parse_args()
+    print(HEADING)
     with jit.running(compiled=True):
-        main()
+        for count in options.bars:
+            beside_peers(count, options.seed, options.rounds)
+        ten_times(options.seed, options.rounds)

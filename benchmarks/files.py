@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import polars as pl
-from workloads import START_MS, median_ms, random_walk
+from table import HEADING, show
+from workloads import START_MS, YEAR_OF_MINUTES, in_turns, median_ms, random_walk
 
 from sqfeeds import Bars, read_bars
 from sqfeeds.cache import CachedArchive
@@ -19,7 +20,6 @@ from sqfeeds.feed import Origin
 from sqfeeds.synthetic import synthetic_bars
 from sqfeeds.times import DAY_MS, MINUTE_MS
 
-COUNT = 525_600
 ROUNDS = 15
 PRICES = pl.col("open", "high", "low", "close")
 TIME = pl.col("time")
@@ -106,39 +106,45 @@ def layouts(bars: pl.DataFrame) -> Iterator[Layout]:
     )
 
 
-def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
-    """Print the median of warm runs, taken in turns so that other load falls on both alike."""
-    rounds = [(median_ms(ours, 1), median_ms(theirs, 1)) for _ in range(ROUNDS + 1)][1:]
-    our_ms, their_ms = map(statistics.median, zip(*rounds, strict=True))
-    print(f"| {name} | {our_ms:,.0f} ms | {their_ms:,.0f} ms | {our_ms / their_ms:.2f} |", flush=True)
+def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> float:
+    our_ms, their_ms = in_turns([ours, theirs], ROUNDS, warm=False)
+    show(f"{name}, {our_ms:,.0f} ms: time against pandas {pd.__version__}'s", our_ms / their_ms, "×")
+    return our_ms / their_ms
 
 
 def files(folder: Path) -> None:
-    bars = pl.DataFrame(random_walk(COUNT, seed=1)._asdict()).rename({"time_ms": "time"})
+    bars = pl.DataFrame(random_walk(YEAR_OF_MINUTES, seed=1)._asdict()).rename({"time_ms": "time"})
     bars = bars.with_columns(TIME.cast(pl.Datetime("ms")), pl.col("volume").round(5))
-    print(f"\n| {COUNT:,} bars | read_bars | pandas {pd.__version__} | Ratio |\n|---|---|---|---|")
-    path = folder / "bars.csv"
+    path, ratios = folder / "bars.csv", []
     for layout in layouts(bars):
         layout.frame.write_csv(path, **layout.writing or {})
-        assert (read_bars(path, symbol=layout.symbol).time_ms == bars["time"].dt.epoch("ms").to_numpy()).all()
-        compare(layout.name, partial(read_bars, path, symbol=layout.symbol), partial(layout.pandas, path))
+        ours = partial(read_bars, path, symbol=layout.symbol)
+        assert (ours().time_ms == bars["time"].dt.epoch("ms").to_numpy()).all()
+        ratios.append(compare(layout.name, ours, partial(layout.pandas, path)))
+    for which, ratio in (("median", statistics.median(ratios)), ("worst", max(ratios))):
+        show(
+            f"CSV of {YEAR_OF_MINUTES:,} bars: time against pandas', {which} of {len(ratios)} layouts",
+            ratio,
+            "×",
+            most=1,
+        )
     bars.write_parquet(path := folder / "bars.parquet")
     compare("Parquet", partial(read_bars, path), partial(pd.read_parquet, path))
 
 
 def cache(folder: Path) -> None:
-    clock = ManualClock(START_MS + (COUNT + 60) * MINUTE_MS)
-    end_ms = START_MS + COUNT * MINUTE_MS
-    print("| History cache | Bars | Time |\n|---|---|---|")
+    clock = ManualClock(START_MS + (YEAR_OF_MINUTES + 60) * MINUTE_MS)
+    end_ms = START_MS + YEAR_OF_MINUTES * MINUTE_MS
     for symbol, days in (("BTC-USD", 365), ("SPY", 5 * 365)):
         archive = CachedArchive(folder, Synthetic(), clock)
         warm_up_ms = Calendar.of(symbol).bars_back(end_ms, MINUTE_MS, 500)
         for what, start_ms in (("whole", end_ms - days * DAY_MS), ("warm-up", warm_up_ms)):
             read = partial(archive.history, symbol, MINUTE_MS, start_ms, end_ms)
-            print(f"| {symbol}, {what} | {len(read()):,} | {median_ms(read, ROUNDS):.1f} ms |", flush=True)
+            show(f"History cache, {symbol}, {what}, {len(read()):,} bars", median_ms(read, ROUNDS))
 
 
 if __name__ == "__main__":
+    print(HEADING)
     with TemporaryDirectory() as scratch:
         cache(Path(scratch))
         files(Path(scratch))

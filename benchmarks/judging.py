@@ -1,36 +1,29 @@
-"""Time a replay over HTTP, and check the leaderboard on hundreds of agents. Give a file of hourly BTC bars, or none."""
+"""Time a replay over HTTP, and check the leaderboard on hundreds of agents."""
 
-import sys
+import argparse
 import time
-from pathlib import Path
 
-from processes import fresh_home, show
+from processes import fresh_home
+from table import HEADING, show
 from workloads import START_MS, median_ms
 
 from sqengine import backtest
 from sqengine.sandbox import open_sandbox
 from sqengine.sandbox.access import OPERATOR
 from sqengine.trading.views import bar_fields
-from sqfeeds import read_bars
+from sqfeeds import Bars, read_bars
 from sqfeeds.clock import ManualClock
 from sqfeeds.synthetic import synthetic_bars
 from sqfeeds.times import HOUR_MS
 from sqtui import Client
 from sqtui.home import Home
-
-sys.path.append(str(Path(__file__).parents[1]))
 from tests.app import breakout
 from tests.app.contestants import compete, random_window
 
 AGENTS, SEERS = 400, 20
 
 
-def replay(_: Home) -> None:
-    bars = (
-        read_bars(sys.argv[1])
-        if sys.argv[1:]
-        else synthetic_bars("BTC-USD", HOUR_MS, START_MS - 20_000 * HOUR_MS, START_MS)
-    )
+def replay(bars: Bars) -> None:
     agent = Client.local(agent="bench")
     run = agent.create_run({"mode": "direct", **breakout.BOOK, "replay": {"bars": list(map(bar_fields, bars))}}).run_id
     start = time.perf_counter()
@@ -39,6 +32,7 @@ def replay(_: Home) -> None:
         f"Replay of {len(bars):,} bars over HTTP, orders included",
         len(bars) / (time.perf_counter() - start),
         "bars a second",
+        least=500,
     )
     expected = backtest({"name": "Rules", **breakout.BOOK, "rules": breakout.RULES}, bars)
     fills = breakout.terms(agent.events(run, kinds=["fill"], limit=10_000))
@@ -64,7 +58,14 @@ def leaderboard(home: Home) -> None:
 
 
 if __name__ == "__main__":
-    print("| What | Measured |\n|---|--:|")
-    for benchmark in (replay, leaderboard):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", help="Hourly BTC bars to replay, rather than synthetic ones.")
+    parser.add_argument("--replay-only", action="store_true")
+    options = parser.parse_args()
+    print(HEADING)
+    with fresh_home():
+        made_up = synthetic_bars("BTC-USD", HOUR_MS, START_MS - 20_000 * HOUR_MS, START_MS)
+        replay(read_bars(options.file) if options.file else made_up)
+    if not options.replay_only:
         with fresh_home() as home:
-            benchmark(home)
+            leaderboard(home)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from workloads import START_MS
 
@@ -15,10 +16,6 @@ from sqtui import background
 from sqtui.home import Home
 
 SQTUI = str(Path(sys.executable).with_name("sqtui"))
-
-
-def show(what: str, figure: float, unit: str = "ms") -> None:
-    print(f"| {what} | {figure:,.{1 if figure < 100 else 0}f} {unit} |", flush=True)
 
 
 @contextmanager
@@ -30,6 +27,13 @@ def fresh_home() -> Iterator[Home]:
             yield Home(Path(folder))
         finally:
             background.stop(Home(Path(folder)))
+
+
+@contextmanager
+def no_cache() -> Iterator[None]:
+    """Processes started meanwhile find no compiled kernel."""
+    with TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):
+        yield
 
 
 def resident_mb(pid: int) -> float:

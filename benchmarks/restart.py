@@ -7,7 +7,8 @@ import statistics
 import time
 from contextlib import closing
 
-from processes import fresh_home, show
+from processes import fresh_home
+from table import HEADING, show
 from workloads import STRATEGIES
 
 from sqengine.books.book import CHECKPOINT_BARS
@@ -80,4 +81,5 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int, default=100_000)
     options = parser.parse_args()
     what = f"Restart with {options.books:,} books of {options.events:,} events"
-    show(what, 1000 * restart_seconds(options.books, options.events))
+    print(HEADING)
+    show(what, restart_seconds(options.books, options.events), "s", most=2)

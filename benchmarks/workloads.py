@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 START_MS = 1_672_531_200_000
 CAPITAL = 100_000
 FEE = 0.001
+YEAR_OF_HOURS, YEAR_OF_MINUTES = 8_760, 525_600
+FAST, SLOW = range(10, 49, 2), range(50, 241, 10)
+VARY = {"/rules/*/when/period": list(FAST), "/rules/*/when/slow": list(SLOW)}  # workload A's sweep
 
 
 class Arrays(NamedTuple):
@@ -72,3 +75,21 @@ def median_ms(work: Callable[[], object], repeats: int) -> float:
         work()
         times.append(1000 * (time.perf_counter() - start))
     return statistics.median(times)
+
+
+def in_turns(works: Sequence[Callable[[], object]], rounds: int, warm: bool = True) -> list[float]:
+    """Return each one's median milliseconds. They take turns, so that other load falls on all alike.
+
+    With `warm`, each timed run follows an untimed one, so that none pays for loading or for another's use of the cache.
+    """
+
+    def turn(work: Callable[[], object]) -> float:
+        if warm:
+            work()
+        return median_ms(work, 1)
+
+    return [statistics.median(times) for times in zip(*([*map(turn, works)] for _ in range(rounds)), strict=True)]
+
+
+def percentile(times: Sequence[float], which: int) -> float:
+    return statistics.quantiles(times, n=100, method="inclusive")[which - 1]

@@ -14,8 +14,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from processes import SQTUI, fresh_home, resident_mb, show
-from workloads import STRATEGIES
+from processes import SQTUI, fresh_home, no_cache, resident_mb
+from table import HEADING, show
+from workloads import STRATEGIES, percentile
 
 from sqfeeds.clock import FileClock
 from sqfeeds.times import MINUTE_MS
@@ -77,21 +78,22 @@ def terminal(*arguments: str) -> Iterator[Terminal]:
     os.close(ours)
 
 
-def first_frame(what: str, wanted: bytes, *arguments: str) -> None:
+def first_frame(what: str, most: float, wanted: bytes, *arguments: str) -> None:
+    """Each time with an empty cache folder, as on first use."""
     times = []
     for _ in range(5):
-        with terminal(*arguments) as opened:
+        with no_cache(), terminal(*arguments) as opened:
             times.append(opened.first_frame_ms(wanted))
         time.sleep(1)
-    show(f"First frame with data, {what}", statistics.median(times))
+    show(f"First frame with data, {what}", statistics.median(times) / 1000, "s", most=most)
 
 
 def small(_: Home) -> None:
     Client.local().create_run(
         {"mode": "direct", "symbol": "BTC-USD", "capital": 1, "data_source": "push", "name": "Book 0"}
     )
-    first_frame("one book", b"Book 0")
-    first_frame("`sqtui demo`", b"BTC trend", "demo")
+    first_frame("one book", 0.7, b"Book 0")
+    first_frame("`sqtui demo`", 3, b"BTC trend", "demo")
 
 
 def large(home: Home) -> None:
@@ -104,18 +106,18 @@ def large(home: Home) -> None:
     while min(run.bars_seen for run in client.runs().runs) < MINUTES:
         time.sleep(2)
     show(f"Events of {BOOKS:,} books", client.runs().cursor, "events")
-    first_frame(f"{BOOKS:,} books", b"Book 0")
+    first_frame(f"{BOOKS:,} books", 0.7, b"Book 0")
     with terminal() as opened:
         opened.watch(5)
         for what, (lead, keys) in KEYS.items():
             opened.press(lead)
             times = [opened.press(key) for key in keys]
-            show(f"Key to repaint, 95th percentile, {what}", statistics.quantiles(times, n=20, method="inclusive")[18])
+            show(f"Key to repaint, 95th percentile, {what}", percentile(times, 95), most=50)
         for what, minutes in (("Idle", 0), ("Idle but for a bar of every book each minute", 1)):
             before, seconds = opened.processor_seconds(), 60 if minutes else 15
             clock.set(clock.now_ms() + minutes * MINUTE_MS)
             opened.watch(seconds)
-            show(what, 100 * (opened.processor_seconds() - before) / seconds, "% of a core")
+            show(what, 100 * (opened.processor_seconds() - before) / seconds, "% of a core", most=3)
         show("The workstation's memory", resident_mb(opened.pid), "MB")
 
 
@@ -132,7 +134,7 @@ def long_demo(_: Home) -> None:
 
 
 if __name__ == "__main__":
-    print("| What | Measured |\n|---|--:|")
+    print(HEADING)
     for benchmark in (small, large, long_demo):
         if not sys.argv[1:] or benchmark.__name__ in sys.argv:
             with fresh_home() as home:
