@@ -11,7 +11,7 @@ from hypothesis import given, settings
 
 from sqengine import backtest, sweep
 from sqengine.kernel import jit
-from sqengine.kernel.money import CEILING, scale
+from sqengine.kernel.money import CEILING, is_modest, modest_worth, scale, signed_worth
 from sqengine.strategy.library import Library
 from sqengine.strategy.templates import TEMPLATES
 from sqengine.wire.requests import RenderRequest
@@ -111,6 +111,27 @@ def test_compiled_scaling_is_exact():
     jit.Pass(scale_all)(np.array(cases), results)
     exact = [-(-value * times // over) if up else value * times // over for value, times, over, up in cases]
     assert results.tolist() == [min(each, CEILING) for each in exact]
+
+
+def value_all(cases, results):
+    for index in range(len(cases)):
+        results[index] = modest_worth(cases[index, 0], cases[index, 1], cases[index, 2])
+
+
+def test_the_quick_value_of_a_modest_position_is_exact():
+    dice, cases = random.Random(2), []
+    while len(cases) < 50_000:
+        qty_scale, price = 10 ** dice.randint(0, 8), dice.getrandbits(dice.randint(1, 50)) + 1
+        price = dice.choice([price, max(price - price % qty_scale + dice.randint(-1, 1), 1)])
+        greatest = min(2**49 * qty_scale // price, 2 * 10**18)
+        position = dice.choice([1, -1]) * dice.choice(
+            [dice.getrandbits(dice.randint(1, 60)), greatest - dice.randint(0, 9)]
+        )
+        if is_modest(position, qty_scale, price):
+            cases.append((position, qty_scale, price))
+    results = np.empty(len(cases), np.int64)
+    jit.Pass(value_all)(np.array(cases), results)
+    assert results.tolist() == [signed_worth(*case) for case in cases]
 
 
 def test_about_one_random_walk_in_twenty_passes_for_an_edge_and_nearly_every_planted_one():

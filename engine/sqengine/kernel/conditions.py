@@ -52,8 +52,8 @@ def side_of(left: float, right: float) -> int:
 
 @compilable
 def on_edge(edge: int, previous: int, side: int) -> int:
-    # Bitwise, since a branch here would keep the column pass from being vectorised.
-    wanted = ABOVE if (edge == Edge.IS_ABOVE) | (edge == Edge.CROSSES_ABOVE) else BELOW
+    # Bitwise and in bytes, so that the column pass takes 32 bars at a time.
+    wanted = np.int8(ABOVE if (edge == Edge.IS_ABOVE) | (edge == Edge.CROSSES_ABOVE) else BELOW)
     needs_cross = (edge == Edge.CROSSES_ABOVE) | (edge == Edge.CROSSES_BELOW)
     crossed = (previous != wanted) & (previous != WARMING)
     holds = (side == wanted) & (crossed | (not needs_cross))
@@ -77,9 +77,8 @@ def find_truths(standing: Standing, sides: Truths, edge: int, truths: Truths) ->
 
 
 @Pass
-def note_changes(truths: Truths, on_rise: int, on_fall: int, wakes: Truths) -> None:
+def note_changes(truths: Truths, on_rise: np.int8, on_fall: np.int8, wakes: Truths) -> None:
     """Add to `wakes` the stances in which each change of truth could make a rule act."""
     later, woken = truths[1:], wakes[1:]
     for index in range(len(later)):
-        rose, fell = later[index] > truths[index], later[index] < truths[index]
-        woken[index] |= (on_rise if rose else 0) | (on_fall if fell else 0)
+        woken[index] |= on_rise * (later[index] > truths[index]) + on_fall * (later[index] < truths[index])

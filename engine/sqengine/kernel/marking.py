@@ -7,7 +7,7 @@ from sqengine.kernel.codes import NEVER
 from sqengine.kernel.gate import follows_break, passes_gate
 from sqengine.kernel.guards import day_floor, is_active, loss_floor
 from sqengine.kernel.jit import compilable
-from sqengine.kernel.money import MAX_VALUE, signed_worth
+from sqengine.kernel.money import MAX_VALUE, is_modest, modest_worth, signed_worth
 from sqengine.kernel.prefetching import prefetch
 from sqengine.kernel.state import Account, Desk, Gate, Tally, Tape
 from sqfeeds.bars import Ints
@@ -94,11 +94,17 @@ def _fill_equities(account: Account, closes: Ints, equities: Ints) -> tuple[int,
         for offset in range(len(equities)):
             equities[offset] = cash
         return cash, cash
-    least, most = NEVER, -NEVER
+    lowest, highest = NEVER, 0
     for offset in range(len(equities)):
-        equities[offset] = equity = cash + signed_worth(position, qty_scale, int(closes[offset]))
-        least, most = min(least, equity), max(most, equity)
-    return least, most
+        lowest, highest = min(lowest, int(closes[offset])), max(highest, int(closes[offset]))
+    if is_modest(position, qty_scale, highest):
+        for offset in range(len(equities)):
+            equities[offset] = cash + modest_worth(position, qty_scale, int(closes[offset]))
+    else:
+        for offset in range(len(equities)):
+            equities[offset] = cash + signed_worth(position, qty_scale, int(closes[offset]))
+    ends = cash + signed_worth(position, qty_scale, lowest), cash + signed_worth(position, qty_scale, highest)
+    return min(ends), max(ends)
 
 
 @compilable

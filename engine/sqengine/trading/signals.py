@@ -76,7 +76,7 @@ class SignalReader:
                     find_sides(reading.left, np.asarray(reading.right, np.float64).reshape(-1), sides)
                     last = reading
                 find_truths(self._standings[row], sides, Edge[reading.edge.upper()].value, column)
-                note_changes(column, heeded[row, False], heeded[row, True], wakes)
+                note_changes(column, np.int8(heeded[row, False]), np.int8(heeded[row, True]), wakes)
                 shown.append(reading.shown)
             self._latest = [
                 (int(column[-1]), {name: float(values[-1]) for name, values in each.items()})

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from sqengine.kernel.jit import Pass
 from sqengine.kernel.periods import Candles
 from sqengine.kernel.records import Record
 from sqfeeds.bars import Floats, Ints
@@ -65,15 +66,15 @@ class Market:
 
     @cached_property
     def high(self) -> Floats:
-        return self.candles.high / ONE
+        return self._in_floats("high", self.candles.high)
 
     @cached_property
     def low(self) -> Floats:
-        return self.candles.low / ONE
+        return self._in_floats("low", self.candles.low)
 
     @cached_property
     def close(self) -> Floats:
-        return self.candles.close / ONE
+        return self._in_floats("close", self.candles.close)
 
     @property
     def volume(self) -> Floats:
@@ -83,7 +84,21 @@ class Market:
         """Return an indicator's values on this block, advancing it only once however many triggers read it."""
         values = self.columns.get(name)
         if values is None:
-            spare = self.spare.pop(name, np.empty(0))
-            values = self.columns[name] = spare[: self.count] if len(spare) >= self.count else np.empty(self.count)
+            values = self._blank(name)
             fill(self.memories.get(name, kind, window), values)
         return values
+
+    def _blank(self, name: str) -> Floats:
+        spare = self.spare.pop(name, np.empty(0))
+        self.columns[name] = spare[: self.count] if len(spare) >= self.count else np.empty(self.count)
+        return self.columns[name]
+
+    def _in_floats(self, name: str, prices: Ints) -> Floats:
+        _divide(prices, values := self._blank(name))
+        return values
+
+
+@Pass
+def _divide(prices: Ints, out: Floats) -> None:
+    for index in range(len(out)):
+        out[index] = prices[index] / ONE
