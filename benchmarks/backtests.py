@@ -15,6 +15,7 @@ from sqengine.kernel import jit
 from sqfeeds import Bars
 
 ENGINES = {"sqtui": ours, f"raptorbt {version('raptorbt')}": raptor, f"vectorbt {version('vectorbt')}, Rust": vector}
+RUNS_A_TURN = 7  # so that none pays for another's use of the processor's cache
 TIMES_THE_FASTER_PEER = {("A", YEAR_OF_HOURS): 1, ("A", YEAR_OF_MINUTES): 5, ("B", YEAR_OF_MINUTES): 5}
 
 
@@ -23,7 +24,7 @@ def beside_peers(count: int, seed: int, rounds: int) -> None:
     engines = [prepare(arrays) for prepare in ENGINES.values()]
     for workload in STRATEGIES:
         what = f"{workload}, {count:,} bars"
-        times = in_turns([partial(engine, workload) for engine in engines], rounds)
+        times = in_turns([partial(engine, workload) for engine in engines], rounds, RUNS_A_TURN)
         for name, engine, time_ms in zip(ENGINES, engines, times, strict=True):
             figures = engine(workload)
             show(f"{what}: {name}, {figures.trades:,} trades, {figures.return_pct:+.2f}%", time_ms)
@@ -36,7 +37,7 @@ def ten_times(seed: int, rounds: int) -> None:
     long = Bars.from_arrays(*random_walk(10 * YEAR_OF_MINUTES, seed))
     for workload, strategy in STRATEGIES.items():
         runs = [partial(backtest, strategy, bars, costs={"fee_bps": 0}) for bars in (long[:YEAR_OF_MINUTES], long)]
-        for what, (one, ten) in (("time", in_turns(runs, rounds)), ("memory", map(_peak_bytes, runs))):
+        for what, (one, ten) in (("time", in_turns(runs, rounds, RUNS_A_TURN)), ("memory", map(_peak_bytes, runs))):
             show(f"{workload}, {len(long):,} bars: {what} against a tenth of them", ten / one, "×", most=11)
 
 
@@ -52,7 +53,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bars", type=int, nargs="+", default=[YEAR_OF_HOURS, YEAR_OF_MINUTES])
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     print(HEADING)
     with jit.running(compiled=True):

@@ -107,7 +107,7 @@ def layouts(bars: pl.DataFrame) -> Iterator[Layout]:
 
 
 def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> float:
-    our_ms, their_ms = in_turns([ours, theirs], ROUNDS, warm=False)
+    our_ms, their_ms = in_turns([ours, theirs], ROUNDS)
     show(f"{name}, {our_ms:,.0f} ms: time against pandas {pd.__version__}'s", our_ms / their_ms, "×")
     return our_ms / their_ms
 

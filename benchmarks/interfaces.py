@@ -64,7 +64,7 @@ def commands(home: Home) -> None:
     ours = partial(_quietly, [SQTUI, "backtest", str(strategy), "--bars", bars])
     theirs = partial(_quietly, [sys.executable, str(Path(__file__).with_name("backtesting_script.py")), bars])
     what = f"`sqtui backtest`, {YEAR_OF_HOURS:,} bars in a CSV, whole process"
-    our_ms, first_ms, their_ms = in_turns([ours, no_cache()(ours), theirs], 7, warm=False)
+    our_ms, first_ms, their_ms = in_turns([ours, no_cache()(ours), theirs], 7)
     show(what, our_ms)
     show(f"{what}: time against backtesting.py's", our_ms / their_ms, "×", most=1)
     show(f"{what}: the same on first use", first_ms / their_ms, "×", most=1)

@@ -16,7 +16,7 @@ from sqengine import sweep
 from sqengine.kernel import jit
 from sqfeeds import Bars
 
-ROUNDS = 5
+ROUNDS = 7
 
 
 @cache

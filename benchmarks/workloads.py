@@ -77,18 +77,10 @@ def median_ms(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(times)
 
 
-def in_turns(works: Sequence[Callable[[], object]], rounds: int, warm: bool = True) -> list[float]:
-    """Return each one's median milliseconds. They take turns, so that other load falls on all alike.
-
-    With `warm`, each timed run follows an untimed one, so that none pays for loading or for another's use of the cache.
-    """
-
-    def turn(work: Callable[[], object]) -> float:
-        if warm:
-            work()
-        return median_ms(work, 1)
-
-    return [statistics.median(times) for times in zip(*([*map(turn, works)] for _ in range(rounds)), strict=True)]
+def in_turns(works: Sequence[Callable[[], object]], rounds: int, runs_a_turn: int = 1) -> list[float]:
+    """Return each one's median milliseconds. They take turns, so that other load falls on all alike."""
+    turns = [[median_ms(work, runs_a_turn) for work in works] for _ in range(rounds)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
 def percentile(times: Sequence[float], which: int) -> float:

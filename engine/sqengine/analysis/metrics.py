@@ -67,14 +67,14 @@ def daily_returns(capital: int, daily: Ints) -> Floats:
 
 
 def sharpe(returns: Floats, days_a_year: int) -> float | None:
-    return _per_risk(returns, returns - returns.mean(), 1, days_a_year) if len(returns) > 1 else None
+    return _per_risk(returns, returns - returns.sum() / len(returns), 1, days_a_year) if len(returns) > 1 else None
 
 
 def _per_risk(returns: Floats, deviations: Floats, lost_degrees: int, days_a_year: int) -> float | None:
     """Return the mean return over the root mean square of these deviations, annualised."""
     spread = math.sqrt(float(np.square(deviations).sum()) / (len(returns) - lost_degrees))
     # Equal returns leave a spread of float noise, which is no risk at all.
-    return float(returns.mean()) / spread * math.sqrt(days_a_year) if spread > 1e-15 else None
+    return float(returns.sum()) / len(returns) / spread * math.sqrt(days_a_year) if spread > 1e-15 else None
 
 
 def _yearly_growth(growth: float, years: float) -> float | None:

@@ -69,16 +69,14 @@ def find_sides(left: Floats, right: Floats, sides: Truths) -> None:
 
 
 @Pass
-def find_truths(standing: Standing, sides: Truths, edge: int, truths: Truths) -> None:
+def find_truths(
+    standing: Standing, sides: Truths, edge: int, truths: Truths, on_rise: np.int8, on_fall: np.int8, wakes: Truths
+) -> None:
+    """Write a trigger's truths, and add to `wakes` the stances in which each change could make a rule act."""
     sides[0] = standing.side
     for index in range(len(truths)):
         truths[index] = on_edge(edge, int(sides[index]), int(sides[index + 1]))
     standing.side = sides[len(truths)]
-
-
-@Pass
-def note_changes(truths: Truths, on_rise: np.int8, on_fall: np.int8, wakes: Truths) -> None:
-    """Add to `wakes` the stances in which each change of truth could make a rule act."""
     later, woken = truths[1:], wakes[1:]
     for index in range(len(later)):
         woken[index] |= on_rise * (later[index] > truths[index]) + on_fall * (later[index] < truths[index])

@@ -3,9 +3,9 @@
 from sqengine.kernel.codes import NEVER, Cause, OrderType
 from sqengine.kernel.continuity import OUTAGE_MS
 from sqengine.kernel.exits import is_trailing
-from sqengine.kernel.guards import fill_block, highest_safe_price
+from sqengine.kernel.guards import fill_block
 from sqengine.kernel.jit import compilable
-from sqengine.kernel.money import loose_position
+from sqengine.kernel.money import MAX_VALUE, loose_position
 from sqengine.kernel.orders import order_level
 from sqengine.kernel.rungs import arming_time
 from sqengine.kernel.state import Desk, Gate
@@ -27,7 +27,9 @@ def reset_gate(desk: Desk) -> None:
     """Drop closed lots and ended orders from their tables, and set the gate by those that are left."""
     gate = desk.gate
     gate.low = 0
-    gate.high = highest_safe_price(desk) + 1
+    # Just under `highest_safe_price`, which takes much longer to work out.
+    position = float(abs(desk.account.position))
+    gate.high = int(min(0.99 * MAX_VALUE * desk.account.qty_scale / position, float(NEVER))) if position else NEVER
     gate.day_end_ms = (desk.account.day + 1) * DAY_MS + desk.terms.day_shift_ms
     gate.due_ms = arming_time(desk)
     gate.longest_step_ms = desk.terms.bar_size_ms + OUTAGE_MS

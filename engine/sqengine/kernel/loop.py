@@ -101,7 +101,7 @@ def _candle(tape: Tape, index: int) -> Candle:
 @compilable
 def _trade_bar(desk: Desk, bar: Candle) -> None:
     now_ms = desk.account.now_ms
-    if bar.high > highest_safe_price(desk):
+    if bar.high >= desk.gate.high and bar.high > highest_safe_price(desk):
         halt_before_overflow(desk)
     expire(desk, now_ms)
     match_open(desk, bar)

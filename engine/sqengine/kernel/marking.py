@@ -66,9 +66,13 @@ def _fetch_ahead(tape: Tape, index: int) -> None:
 @compilable
 def _next_to_pass(gate: Gate, tape: Tape, index: int, end: int) -> int:
     """Return the first bar from `index` that passes the gate or follows a break, or else `end`."""
+    watches_prices = gate.low > 0 or gate.high < NEVER
     while index < end and index + _STRIDE <= len(tape.time_ms):
         _fetch_ahead(tape, index)
-        offset = _first_to_pass(gate, tape, index, _STRIDE)
+        before_ms, last_ms = tape.time_ms[index - 1], tape.time_ms[index + _STRIDE - 1]
+        # Where the stride, taken as one bar, would not pass, none of its bars does.
+        may_pass = watches_prices or last_ms >= gate.due_ms or follows_break(gate, before_ms, last_ms)
+        offset = _first_to_pass(gate, tape, index, _STRIDE) if may_pass else _STRIDE
         index += offset
         if offset < _STRIDE:
             return min(index, end)
@@ -100,11 +104,12 @@ def _fill_equities(account: Account, closes: Ints, equities: Ints) -> tuple[int,
     if is_modest(position, qty_scale, highest):
         for offset in range(len(equities)):
             equities[offset] = cash + modest_worth(position, qty_scale, int(closes[offset]))
+        ends = modest_worth(position, qty_scale, lowest), modest_worth(position, qty_scale, highest)
     else:
         for offset in range(len(equities)):
             equities[offset] = cash + signed_worth(position, qty_scale, int(closes[offset]))
-    ends = cash + signed_worth(position, qty_scale, lowest), cash + signed_worth(position, qty_scale, highest)
-    return min(ends), max(ends)
+        ends = signed_worth(position, qty_scale, lowest), signed_worth(position, qty_scale, highest)
+    return cash + min(ends), cash + max(ends)
 
 
 @compilable

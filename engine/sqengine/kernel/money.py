@@ -22,6 +22,8 @@ _MODEST = 2**49  # about 5.6 million dollars, below which a float's estimate is 
 
 
 def _scale_in_64_bits(value: int, times: int, over: int, round_up: bool) -> int:
+    if times == 0 or times == over:
+        return min(value, CEILING) if times else 0
     # A float gives the quotient to 49 bits, so the remainder is small, and wrapping arithmetic finds it exactly.
     # A second float divides that, since a division of integers would keep a loop from being vectorised.
     inverse, divisor = _JUST_UNDER_ONE / float(over), np.uint64(over)

@@ -41,7 +41,7 @@ class Record(_Void):
 
     @classmethod
     def table(cls, length: int) -> Table[Self]:
-        return cast(Table[Self], np.zeros(length, cls.layout))
+        return cast(Table[Self], _blank(cls.layout, length))
 
     @classmethod
     def new(cls, **fields: float) -> Self:
@@ -51,7 +51,7 @@ class Record(_Void):
         return record
 
     def copied(self) -> Self:
-        return cast(Self, cast(np.void, self).copy())
+        return cast(Self, copied(cast(np.void, self))[0])
 
     def saved(self) -> dict[str, Any]:
         """Return the fields by name, enums spelt out, so that what is stored outlives this layout."""
@@ -71,9 +71,19 @@ def grown(table: Table[T], length: int) -> Table[T]:
     if len(table) >= length:
         return table
     old = cast(np.ndarray[Any, Any], table)
-    new = np.zeros(2 * length, old.dtype)
-    new[: len(old)] = old
+    new = _blank(old.dtype, 2 * length)
+    if len(old):
+        new[: len(old)] = old
     return cast(Table[T], new)
+
+
+def copied(records: np.ndarray[Any, Any] | np.void) -> np.ndarray[Any, Any]:
+    # As bytes here and below, since numpy copies and clears structured arrays field by field.
+    return np.frombuffer(bytearray(records.data), records.dtype)
+
+
+def _blank(layout: np.dtype[Any], length: int) -> np.ndarray[Any, Any]:
+    return np.frombuffer(bytearray(length * layout.itemsize), layout)
 
 
 def _field(name: str, kind: type) -> property:

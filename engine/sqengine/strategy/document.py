@@ -149,7 +149,7 @@ AnyAction = Enter | Close | Reduce | MoveStop | CancelAll | Halt
 def _leaves(condition: Draft, depth: int = 1) -> Iterator[tuple[Draft, int]]:
     """Yield whatever stands where a trigger should, with its depth. It goes one step past the limit at most."""
     is_leaf = True
-    if depth <= MAX_NESTING:
+    if depth <= MAX_NESTING and not condition.fields.keys().isdisjoint(("all", "any", "not")):
         negated = [condition.part("not", Trigger)] if condition.has("not") else []
         for part in chain(condition.parts("all", Trigger), condition.parts("any", Trigger), negated):
             is_leaf = False

@@ -16,7 +16,6 @@ from sqengine.kernel.conditions import (
     Standing,
     find_sides,
     find_truths,
-    note_changes,
 )
 from sqengine.kernel.indicators.market import Market, Memories
 from sqengine.kernel.indicators.sessions import end_vwap_for_the_day
@@ -75,8 +74,9 @@ class SignalReader:
                 if not (last and reading.left is last.left and reading.right is last.right):
                     find_sides(reading.left, np.asarray(reading.right, np.float64).reshape(-1), sides)
                     last = reading
-                find_truths(self._standings[row], sides, Edge[reading.edge.upper()].value, column)
-                note_changes(column, np.int8(heeded[row, False]), np.int8(heeded[row, True]), wakes)
+                on_rise, on_fall = np.int8(heeded[row, False]), np.int8(heeded[row, True])
+                edge = Edge[reading.edge.upper()].value
+                find_truths(self._standings[row], sides, edge, column, on_rise, on_fall, wakes)
                 shown.append(reading.shown)
             self._latest = [
                 (int(column[-1]), {name: float(values[-1]) for name, values in each.items()})

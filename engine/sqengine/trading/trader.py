@@ -13,7 +13,7 @@ from sqengine.kernel.gate import reset_gate
 from sqengine.kernel.ledger import Ledger, sum_up
 from sqengine.kernel.loop import run_bars
 from sqengine.kernel.recording import room_needed
-from sqengine.kernel.records import grown
+from sqengine.kernel.records import copied, grown
 from sqengine.kernel.state import Account, Desk, Gate, Lot, Order, Output, Row, Rung, Tally, Tape, Terms, Trade
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.setup import Setup
@@ -291,14 +291,9 @@ class Trader:
         return rows, trades
 
     def _take_rows(self, readings: Readings | None) -> Recorded:
-        rows, trades = map(_copy, self._empty_tables())
+        rows, trades = map(copied, self._empty_tables())
         values: list[Mapping[str, Floats]] = []
         if readings:
             signalled = rows["figure"].compress(rows["kind"] == Kind.SIGNAL.value)
             values = [{name: column.take(signalled) for name, column in shown.items()} for shown in readings.shown]
         return Recorded(rows, trades, values, self.account.qty_scale)
-
-
-def _copy(records: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    # As bytes, since numpy copies structured arrays field by field.
-    return np.frombuffer(bytearray(records.data), records.dtype)
