@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sqengine.sandbox import research
 from sqfeeds.vendors import VENDORS
 from sqtui.cli import main
 from tests.standins.web import Reply, WebServer
@@ -42,6 +43,7 @@ def own_environment(monkeypatch, tmp_path, absent_vendor):
         for setting, scheme in (("DATA_URL", "http"), ("TRADING_URL", "http"), ("STREAM_URL", "ws")):
             monkeypatch.setenv(f"SQTUI_{provider.upper()}_{setting}", absent_vendor.replace("http", scheme))
     monkeypatch.setenv("SQTUI_PORT", "0")
+    monkeypatch.setattr(research, "SWEEP_NICENESS", 1)  # the other tests leave no idle time
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "offline"))
 
 

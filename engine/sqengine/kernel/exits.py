@@ -4,7 +4,7 @@ import math
 
 from sqengine.kernel.codes import Arrival, Cause, ExitType, Kind
 from sqengine.kernel.jit import compilable
-from sqengine.kernel.money import CEILING, scale, share
+from sqengine.kernel.money import CEILING, HUNDRED_PCT, scale, share
 from sqengine.kernel.recording import record, record_figures
 from sqengine.kernel.state import Candle, Desk, Lot
 from sqfeeds.fixed import ONE
@@ -58,6 +58,13 @@ def stop_distance(side: int, price: int, stop: int) -> int:
 @compilable
 def is_trailing(lot: Lot) -> bool:
     return lot.stop_type == ExitType.TRAIL_PCT or lot.stop_type == ExitType.TRAIL_ATR
+
+
+@compilable
+def trail_moves_at(lot: Lot) -> int:
+    """Return a price just short of the one that would tighten a trail by percent."""
+    price = lot.stop / max(1 - lot.side * lot.stop_value / HUNDRED_PCT, 1e-12)
+    return max(int(min(price * (1 - lot.side * 1e-5), float(CEILING))) - lot.side, 1)
 
 
 @compilable

@@ -1,8 +1,8 @@
 """The nearest things that could happen, so that the loop enters the matching code only when one may."""
 
-from sqengine.kernel.codes import NEVER, Cause, OrderType
+from sqengine.kernel.codes import NEVER, Cause, ExitType, OrderType
 from sqengine.kernel.continuity import OUTAGE_MS
-from sqengine.kernel.exits import is_trailing
+from sqengine.kernel.exits import is_trailing, trail_moves_at
 from sqengine.kernel.guards import fill_block
 from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import MAX_VALUE, loose_position
@@ -15,6 +15,11 @@ from sqfeeds.times import DAY_MS
 @compilable
 def passes_gate(gate: Gate, time_ms: int, low: int, high: int) -> bool:
     return (time_ms >= gate.due_ms) | (low <= gate.low) | (high >= gate.high)
+
+
+@compilable
+def may_move_a_trail(gate: Gate, time_ms: int, low: int, high: int) -> bool:
+    return gate.trails_by_atr or (gate.trailing and passes_gate(gate, time_ms, low, high))
 
 
 @compilable
@@ -42,7 +47,7 @@ def reset_gate(desk: Desk) -> None:
 @compilable
 def _watch_lots(desk: Desk) -> None:
     account, gate = desk.account, desk.gate
-    gate.trailing = False
+    gate.trailing = gate.trails_by_atr = False
     kept = 0
     cost = 0.0
     for index in range(account.lot_count):
@@ -51,7 +56,10 @@ def _watch_lots(desk: Desk) -> None:
             continue
         _watch(gate, lot.stop, -lot.side)
         _watch(gate, lot.target, lot.side)
-        gate.trailing = gate.trailing or is_trailing(lot)
+        gate.trailing |= is_trailing(lot)
+        gate.trails_by_atr |= lot.stop_type == ExitType.TRAIL_ATR
+        if lot.stop_type == ExitType.TRAIL_PCT:
+            _watch(gate, trail_moves_at(lot), lot.side)
         cost += float(lot.entry_price) * lot.qty
         if kept != index:
             desk.lots[kept] = lot

@@ -3,7 +3,7 @@
 from sqengine.kernel.conditions import FLAT, HOLDING
 from sqengine.kernel.continuity import follow_on
 from sqengine.kernel.exits import trail_stops
-from sqengine.kernel.gate import follows_break, passes_gate, reset_gate
+from sqengine.kernel.gate import follows_break, may_move_a_trail, passes_gate, reset_gate
 from sqengine.kernel.guards import check_guards, halt_before_overflow, highest_safe_price, is_active
 from sqengine.kernel.jit import Pass, compilable
 from sqengine.kernel.marking import mark_bars
@@ -48,7 +48,8 @@ def run_bars(
             last = min((int(decisions.slots[next_decision]) - 1) // 2, len(tape.time_ms) - 1)
             winding_down = not account.settled and not is_active(desk)
             # The gate watches a ladder's stop, so a bar that closes past it is always a turn's first.
-            closes_alone = gate.trailing or is_past_stop(desk.ladder, tape.close[index])
+            trails = may_move_a_trail(gate, account.now_ms, tape.low[index], tape.high[index])
+            closes_alone = trails or is_past_stop(desk.ladder, tape.close[index])
             index, guarded = mark_bars(desk, tape, index, index if closes_alone or winding_down else last)
             at = _count_decisions(account, decisions, at, 2 * index + 1)
             if guarded or closes_alone:

@@ -82,6 +82,7 @@ class Gate(Record):
     longest_step_ms: int
     previous_ms: int  # the open of the bar before the one being traded
     trailing: bool
+    trails_by_atr: bool
     mean_entry: float
     review_rules: bool
 

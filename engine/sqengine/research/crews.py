@@ -19,8 +19,6 @@ from sqfeeds.errors import Unavailable
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-_NICENESS = 5  # more would starve a backtest on a busy machine
-
 
 class Crew(NamedTuple):
     executor: Executor
@@ -51,12 +49,12 @@ def workers_lost() -> Unavailable:
     return Unavailable(message, "backtest_failed")
 
 
-def process_pool() -> ProcessPoolExecutor:
-    return SafePool(CORES, _serve_parent)
+def process_pool(niceness: int = 0) -> ProcessPoolExecutor:
+    return SafePool(CORES, partial(_serve_parent, niceness))
 
 
-def _serve_parent() -> None:
-    """Give way to live books, leave ctrl+c to the parent, and end with it even if it is killed."""
+def _serve_parent(niceness: int) -> None:
+    """Leave ctrl+c to the parent, and end with it even if it is killed."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
@@ -64,7 +62,7 @@ def _serve_parent() -> None:
             os._exit(1)
 
     if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+        os.nice(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -2,18 +2,16 @@
 
 import multiprocessing
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from typing import TypeVar
 
 from sqengine.books.shelf import Shelf
 from sqengine.feeding.history import fetch_history
 from sqengine.feeding.inline import bars_of
 from sqengine.kernel import jit
-from sqengine.research.crews import crew_of, process_pool, workers_lost
+from sqengine.research.crews import crew_of
 from sqengine.research.grid import Grid
 from sqengine.research.history import History, Needs, given_history, run_history
 from sqengine.research.sweep import Progress, Sweeper, job_on_bars, job_on_source, not_begun
@@ -22,6 +20,7 @@ from sqengine.sandbox.access import Caller
 from sqengine.sandbox.peeking import refuse_peeking
 from sqengine.sandbox.sources import Sources
 from sqengine.sandbox.sweeps import Sweeps
+from sqengine.sandbox.workers import Workers
 from sqengine.strategy.document import Strategy
 from sqengine.strategy.findings import checked
 from sqengine.strategy.library import Library
@@ -33,10 +32,14 @@ from sqengine.wire.research import Sweep
 from sqengine.wire.sweep_requests import SweepRequest
 from sqengine.wire.words import SYNTHETIC
 from sqfeeds.clock import Clock
+from sqfeeds.errors import Unavailable
 from sqfeeds.synthetic import synthetic_bars
 from sqfeeds.times import DAY_MS, LAST_MS, MINUTE_MS, size_ms
 
-R = TypeVar("R")
+# A sweep keeps every core busy, and delays orders unless it gets only the time that nothing else wants.
+# Someone is waiting for a backtest, which that would starve on a busy machine.
+SWEEP_NICENESS = 19
+_NICENESS = 5
 
 _REQUEST = "request"
 
@@ -47,8 +50,7 @@ class Research:
         self._library = library
         self._sources = sources
         self._clock = clock
-        self._lock = threading.Lock()
-        self._pool: ProcessPoolExecutor | None = None
+        self._workers, self._sweep_workers = Workers(_NICENESS), Workers(SWEEP_NICENESS)
         self._compiling = False
         self.sweeps = Sweeps()
 
@@ -58,7 +60,7 @@ class Research:
         )
         if not request.bars:
             return self._on_history(caller, strategy, request)
-        return self._elsewhere(run_history, strategy, request.costs, _sent_history(request), _REQUEST)
+        return self._workers.run(run_history, strategy, request.costs, _sent_history(request), _REQUEST)
 
     def backtest_history(self, caller: Caller, request: HistoryRequest) -> replies.Backtest:
         """Run on a vendor's history. Unlike `backtest`, it never turns to the synthetic series unasked."""
@@ -73,7 +75,7 @@ class Research:
         """Return at once. This process only hands out batches, and even the strategies are built elsewhere."""
         caller.must_trade()
         grid = Grid(self._library.basis(request), request)
-        first = Needs.of(self._elsewhere(grid.first_strategy))
+        first = Needs.of(self._workers.run(grid.first_strategy))
         if request.bars:
             prepare = partial(job_on_bars, request, grid, first, _sent_history(request))
         else:
@@ -82,17 +84,17 @@ class Research:
         def work(progress: Progress, cancel: threading.Event) -> Sweep:
             job = prepare()
             progress(not_begun(request, jit.COMPILING if jit.would_compile(job.bars_in_all) else ""))
-            with self._mended_workers() as pool:
+            with self._sweep_workers.pool() as pool:
                 return Sweeper(request, job, crew_of(pool), progress, cancel).run()
 
         return self.sweeps.start(caller, not_begun(request, "Getting the bars."), work)
 
     def _fetched_job(self, request: SweepRequest, grid: Grid, fetch: Callable[[Needs], History], source: str) -> Job:
-        return job_on_source(request, grid, self._elsewhere(grid.needs), fetch, source)
+        return job_on_source(request, grid, self._workers.run(grid.needs), fetch, source)
 
     def _on_history(self, caller: Caller, strategy: Strategy, request: Trial) -> replies.Backtest:
         fetch, provider = self._fetcher(caller, strategy.symbol, request)
-        return self._elsewhere(run_history, strategy, request.costs, fetch(Needs.of(strategy)), provider)
+        return self._workers.run(run_history, strategy, request.costs, fetch(Needs.of(strategy)), provider)
 
     def _fetcher(self, caller: Caller, symbol: str, request: Trial) -> tuple[Callable[[Needs], History], str]:
         refuse_peeking(self._shelf, caller, symbol)
@@ -105,34 +107,15 @@ class Research:
         """Have another process compile the kernel, once, without waiting for it."""
         if not self._compiling:
             self._compiling = True
-            self._workers().submit(_compile_kernel)
-
-    def _workers(self) -> ProcessPoolExecutor:
-        with self._lock:
-            self._pool = self._pool or process_pool()
-            return self._pool
-
-    @contextmanager
-    def _mended_workers(self) -> Iterator[ProcessPoolExecutor]:
-        """A pool that has lost a worker takes no more work, so the next caller gets a new one."""
-        pool = self._workers()
-        try:
-            yield pool
-        except BrokenExecutor as error:
-            with self._lock:
-                self._pool = None if self._pool is pool else self._pool
-            raise workers_lost() from error
-
-    def _elsewhere(self, work: Callable[..., R], *arguments: object) -> R:
-        with self._mended_workers() as pool:
-            return pool.submit(work, *arguments).result()
+            with suppress(Unavailable), self._workers.pool() as pool:
+                pool.submit(_compile_kernel)
 
     def close(self) -> None:
         self.sweeps.cancel_all()
-        if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
-            for worker in multiprocessing.active_children():
-                worker.terminate()
+        self._workers.close()
+        self._sweep_workers.close()
+        for worker in multiprocessing.active_children():
+            worker.terminate()
 
 
 def _sent_history(request: BacktestRequest) -> History:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from sqengine.sandbox import research
 from sqengine.wire.research import Sweep
 from sqfeeds.errors import Conflict, Forbidden, Invalid, NotFound
 from sqfeeds.files.writing import write_bars
@@ -28,6 +29,11 @@ def bar_file(tmp_path, monkeypatch):
     monkeypatch.setenv("SQTUI_KERNEL", "python")
     monkeypatch.chdir(tmp_path)
     write_bars(walk(300, 1), tmp_path / "bars.csv")
+
+
+def sweep_workers():
+    niceness = min(os.nice(0) + research.SWEEP_NICENESS, 19)
+    return [each for each in multiprocessing.active_children() if os.getpriority(os.PRIO_PROCESS, each.pid) == niceness]
 
 
 def once(client, started, holds=lambda sweep: sweep.state != "running"):
@@ -102,9 +108,7 @@ def test_books_trade_on_while_a_sweep_runs_elsewhere_until_its_owner_cancels_it(
     pushed.client.place_order(run, {"side": "buy", "qty": 1})
     pushed.client.push_bars(run, [bar(0, 100)])
     assert (len(pushed.client.fills(run)), reader.sweep(started.sweep_id).state) == (1, "running")
-    assert {os.getpriority(os.PRIO_PROCESS, each.pid) for each in multiprocessing.active_children()} == {
-        min(os.nice(0) + 5, 19)
-    }
+    assert sweep_workers()
     with pytest.raises(NotFound):
         other.cancel_sweep(started.sweep_id)
     with pytest.raises(Forbidden):
@@ -121,6 +125,6 @@ def test_books_trade_on_while_a_sweep_runs_elsewhere_until_its_owner_cancels_it(
 def test_a_killed_worker_fails_one_sweep_and_no_more(pushed):
     started = pushed.client.start_sweep(ENDLESS)
     once(pushed.client, started, lambda sweep: sweep.done)
-    multiprocessing.active_children()[0].kill()
+    sweep_workers()[0].kill()
     assert "ended early" in once(pushed.client, started).note
     assert once(pushed.client, pushed.client.start_sweep(SOURCE | {"vary": {"fast": [5]}})).state == "done"
