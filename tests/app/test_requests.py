@@ -146,3 +146,17 @@ def test_a_backtests_worker_imports_nothing_from_the_current_folder(pushed, tmp_
     (tmp_path / "signal.py").write_text("raise SystemExit")
     monkeypatch.chdir(tmp_path)
     assert pushed.client.backtest({"strategy": crossing(), "bars": [bar(0, 99), bar(1, 101)]}).data.bars == 2
+
+
+def test_bars_mean_the_same_as_numbers_and_as_text(pushed):
+    prices = ["99.1", "100.00000001", "102.34567891", "9999999.99999999", "9999999.3", "99.7", "98"]
+    spelt = [bar(minute, price) for minute, price in enumerate(prices)]
+    numbers = [each | {name: float(each[name]) for name in ("open", "high", "low", "close")} for each in spelt]
+    results = [
+        pushed.client.backtest({"strategy": crossing(), "bars": [bars[0], *bars]})
+        for bars in (spelt, numbers, numbers[:-1] + spelt[-1:])
+    ]
+    assert results[0].trades and results[0] == results[1] == results[2]
+    for wrong in ({"open": True}, {"opne": 1}, {"close": 0}, {"volume": -1}):
+        with pytest.raises(Invalid, match=f"/bars/1/{next(iter(wrong))}"):
+            pushed.client.backtest({"strategy": crossing(), "bars": [numbers[0], numbers[1] | wrong]})

@@ -1,8 +1,21 @@
 """Bars that are sent or asked for, and the vendors that supply them."""
 
+from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import (
+    Field,
+    SecretStr,
+    StrictFloat,
+    StrictInt,
+    TypeAdapter,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+    with_config,
+)
 
 from sqengine.strategy.forms import (
     Form,
@@ -15,6 +28,7 @@ from sqengine.strategy.forms import (
 )
 from sqengine.wire.requests.base import Request, TimeMs
 from sqfeeds.fixed import MAX_PRICE
+from sqfeeds.times import LAST_MS
 
 MAX_BARS = 2_000_000
 # Every book waits while a push is written, so one is kept short.
@@ -34,10 +48,40 @@ class BarInput(Form):
     volume: float = Field(0, ge=0, allow_inf_nan=False)
 
 
+# Past this, a float no longer keeps all eight decimals.
+_PlainPrice = Annotated[StrictFloat, Field(gt=0, le=10_000_000)]
+
+
+@with_config(extra="forbid")
+@dataclass(slots=True)
+class PlainBar:
+    """A `BarInput` of bare numbers, which takes a fraction of the time and memory."""
+
+    time_ms: Annotated[StrictInt, Field(ge=0, lt=LAST_MS)]
+    open: _PlainPrice
+    high: _PlainPrice
+    low: _PlainPrice
+    close: _PlainPrice
+    volume: Annotated[StrictFloat, Field(ge=0, allow_inf_nan=False)] = 0
+
+
+@cache
+def _plain_bars() -> TypeAdapter[list[PlainBar]]:
+    return TypeAdapter(Annotated[list[PlainBar], Field(min_length=1, fail_fast=True)])
+
+
+def _plain_if_all_are(bars: Any, read_in_full: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return _plain_bars().validate_python(bars)
+    except ValidationError:
+        return read_in_full(bars)
+
+
 # Only the first bad bar is reported, as a mistake in one is likely to be in them all.
 BarList = Annotated[
     list[BarInput],
     Field(min_length=1, max_length=MAX_BARS, fail_fast=True),
+    WrapValidator(_plain_if_all_are),
     at_most(MAX_BARS, "A request holds at most {} bars. Send a shorter period, or longer bars.", "too_many_bars"),
 ]
 
@@ -48,6 +92,7 @@ class PushRequest(Request):
     bars: Annotated[
         list[BarInput],
         Field(min_length=1, max_length=MAX_PUSHED_BARS, fail_fast=True),
+        WrapValidator(_plain_if_all_are),
         at_most(MAX_PUSHED_BARS, "A push holds at most {} bars. Send them in several.", "too_many_bars"),
     ]
 
