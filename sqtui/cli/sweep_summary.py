@@ -52,7 +52,7 @@ def print_sweep(sweep: Sweep, top: int) -> None:
     def paragraph(text: str) -> None:
         say("\n" + fill(text, min(console.width, _WIDEST_PROSE)))
 
-    data = sweep.best and sweep.best.data
+    data = sweep.data
     say(
         f"{len(sweep.trials):,} trials on {about_bars(data)}"
         if data

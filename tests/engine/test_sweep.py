@@ -67,11 +67,25 @@ def test_pointers_set_one_place_or_every_rule_or_several_together():
 
 @pytest.mark.parametrize("score", ["sharpe", "return", "sortino", "calmar"])
 def test_the_best_comes_first_and_what_cannot_run_is_named(score):
-    result = sweep("ema_cross", NOISE, {"fast": [3, 8, 15], "slow": [15, 40, 900]}, params=DAILY, rank_by=score)
+    result = sweep(
+        "ema_cross",
+        NOISE,
+        {"fast": [3, 8, 15], "slow": [15, 40, 900]},
+        params=DAILY | {"max_drawdown_pct": 100},
+        rank_by=score,
+    )
     scores = [getattr(each.metrics, "return_pct" if score == "return" else score) for each in result.trials]
     assert scores == sorted(scores, key=lambda each: math.inf if each is None else -each)
     ((settings_, reason),) = [(each.settings, each.reason) for each in result.skipped]
     assert (len(scores), settings_, "must be below" in reason) == (8, {"fast": 15, "slow": 15}, True)
+
+
+def test_a_trial_that_halted_ranks_after_those_that_lasted_and_does_not_shorten_the_sweeps_bars():
+    ranked = sweep("ema_cross", NOISE, CROSSES | {"max_drawdown_pct": [2, 100]}, params=DAILY).trials
+    lasted, halted = ([each for each in ranked if each.metrics.halted == wanted] for wanted in (False, True))
+    assert ranked == lasted + halted and halted[0].metrics.sharpe > lasted[-1].metrics.sharpe
+    result = sweep("ema_cross", NOISE, CROSSES, params=DAILY | {"max_drawdown_pct": 1})
+    assert result.best.data.bars < result.data.bars == len(NOISE) and result.data.last_ms == NOISE.time_ms[-1]
 
 
 @pytest.mark.parametrize(

@@ -162,12 +162,15 @@ class Sweeper:
         ]
         walk = joined(folds, unseen, bars, job.calendar) if folds else None
         verdict = judge(best, trials, walk, job.calendar.days_a_year)
-        return {"state": "done", "best": best, "walk_forward": walk, "verdict": verdict}
+        data = best.data and best.data.model_copy(update=job.span(trials[0].settings) if best.metrics.halted else {})
+        return {"state": "done", "data": data, "best": best, "walk_forward": walk, "verdict": verdict}
 
     def _ranked(self, ran: Sequence[Ran], split: int) -> list[Ran]:
-        def place(each: Ran) -> float:
-            score = score_of(each.metrics[split], self._sweep.rank_by)
-            return math.inf if score is None else -score
+        def place(each: Ran) -> tuple[bool, bool, float]:
+            metrics, rank_by = each.metrics[split], self._sweep.rank_by
+            score = score_of(metrics, rank_by)
+            # A ratio that ends at a halt covers fewer bars than the others', and is flattered by stopping.
+            return score is None, metrics.halted and rank_by != "return", -(score or 0)
 
         return sorted(ran, key=place)
 

@@ -42,6 +42,13 @@ class Job(NamedTuple):
         market = Calendar.of(strategy.symbol, strategy.extended_hours), size_ms(strategy.timeframe)
         return next(each for needs, each in self.histories if not needs or (needs.calendar, needs.period_ms) == market)
 
+    def span(self, settings: Settings) -> dict[str, int]:
+        """Return how many bars a trial has if it does not halt, and the time of the last."""
+        strategy = self.grid.strategy(settings)
+        bars = self.history(strategy).bars
+        times = admit(trader_for(strategy, bars, whole_volume=True), bars).time_ms
+        return {"bars": len(times), "last_ms": int(times[-1])}
+
 
 Parcel = Callable[[], Job]
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from sqengine.strategy.forms import Number
-from sqengine.wire.replies import Backtest, EquityPoint, Metrics, Reply
+from sqengine.wire.replies import Backtest, BacktestData, EquityPoint, Metrics, Reply
 
 Value = bool | int | float | str
 Settings = dict[str, Value]
@@ -102,6 +102,7 @@ class Sweep(Reply):
     rank_by: Score
     trials: list[Tried] = Field([])
     skipped: list[Skipped] = Field([], description="Combinations that make no sound strategy.")
+    data: BacktestData | None = Field(None, description="The bars, including any after the best trial halted.")
     best: Report | None = None
     walk_forward: WalkForward | None = None
     verdict: Verdict | None = None
