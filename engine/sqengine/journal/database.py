@@ -20,7 +20,7 @@ _WRITER_SETTINGS = f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGM
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_throwaway: bool = False) -> None:
         self.path = path
         self._write_lock = threading.Lock()
         self._readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
@@ -30,7 +30,7 @@ class Database:
             Snapshot(path).close()  # which refuses a newer or a broken file without a write
             self._writer = self._connect()
             try:
-                self._writer.executescript(_WRITER_SETTINGS)
+                self._writer.executescript(_WRITER_SETTINGS + ("PRAGMA synchronous = OFF;" if is_throwaway else ""))
             except BaseException:
                 self._writer.close()
                 raise

@@ -11,7 +11,7 @@ from sqengine.kernel.matching import match_inside, match_open
 from sqengine.kernel.orders import expire
 from sqengine.kernel.prefetching import prefetch
 from sqengine.kernel.recording import has_room
-from sqengine.kernel.rules import Decisions, Program, decide, stance
+from sqengine.kernel.rules import Decisions, Program, decide, is_dormant, stance
 from sqengine.kernel.rungs import is_past_stop
 from sqengine.kernel.state import Account, Candle, Desk, Tape
 from sqfeeds.calendars import Sessions
@@ -39,6 +39,7 @@ def run_bars(
             period_closed = True
         else:
             _open_bar(desk, tape, index, sessions)
+            gate.review_rules = gate.review_rules and not is_dormant(program, decisions, at)
             if gate.review_rules:
                 next_decision = at
             elif stance(account) == FLAT:

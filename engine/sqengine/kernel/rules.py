@@ -80,6 +80,19 @@ def stances_for(rule: Rule) -> int:
 
 
 @compilable
+def is_dormant(program: Program, decisions: Decisions, at: int) -> bool:
+    """Say whether it is plain that deciding on this bar would do nothing, whatever the account holds."""
+    dormant = at < len(decisions.close)
+    for index in range(len(program.nodes) if dormant else 0):
+        node = program.nodes[index]
+        is_false = node.test == Test.COLUMN and decisions.truths[node.column, at] != TRUE
+        dormant &= is_false or node.test == Test.ALL or node.test == Test.ANY
+    for index in range(len(program.rules)):
+        dormant &= program.rule_memory[index].blocked_by == Cause.NONE
+    return dormant
+
+
+@compilable
 def decide(desk: Desk, program: Program, decisions: Decisions, at: int) -> None:
     desk.gate.review_rules = False
     _evaluate(desk, program, decisions, at)

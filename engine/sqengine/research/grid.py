@@ -1,6 +1,7 @@
 """The strategies of a sweep: a template or a document, with each combination of the values that vary."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from itertools import product
 
 from sqengine.research.backtest import with_costs
@@ -11,7 +12,7 @@ from sqengine.strategy.library import document_of
 from sqengine.strategy.pointers import with_value
 from sqengine.strategy.templates import TEMPLATES
 from sqengine.wire.requests import Preset
-from sqengine.wire.research import Settings, Skipped, described
+from sqengine.wire.research import Settings, Skipped, Value, described
 from sqengine.wire.sweep_requests import SweepRequest
 from sqfeeds.errors import Invalid
 
@@ -27,7 +28,19 @@ class Grid:
             self._check(target, targets.count(target), request)
 
     def combinations(self) -> list[Settings]:
-        return [dict(zip(self._vary, values, strict=True)) for values in product(*self._vary.values())]
+        return _combinations(self._vary)
+
+    def batches(self, most: int) -> list[list[Settings]]:
+        """Cut the grid into squarish pieces, whose trials share the most indicators."""
+
+        def pieces(vary: Mapping[str, list[Value]]) -> list[list[Settings]]:
+            if math.prod(map(len, vary.values())) <= most:
+                return [_combinations(vary)]
+            name, values = max(vary.items(), key=lambda each: len(each[1]))
+            halves = values[: len(values) // 2], values[len(values) // 2 :]
+            return [piece for half in halves for piece in pieces({**vary, name: half})]
+
+        return pieces(self._vary)
 
     def strategy(self, settings: Settings) -> Strategy:
         wanted = {target: value for name, value in settings.items() for target in self._targets[name]}
@@ -72,6 +85,10 @@ class Grid:
             raise Invalid(message, "bad_vary")
         if field == target and template and target not in (knobs := TEMPLATES[template].model_fields):
             raise Invalid(f"{template} has no knob {target[:60]!r}. {suggestion(target, knobs)}", "bad_vary")
+
+
+def _combinations(vary: Mapping[str, list[Value]]) -> list[Settings]:
+    return [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
 
 
 def nothing_runs(first: Skipped) -> Invalid:

@@ -122,9 +122,8 @@ class Sweeper:
     def _try_all(self, parcel: Parcel) -> tuple[list[Ran], list[Skipped]]:
         combinations = self._job.grid.combinations()
         size = min(math.ceil(len(combinations) / (_BATCHES_A_WORKER * self._crew.size)), _MOST_IN_A_BATCH)
-        batches = [combinations[start : start + size] for start in range(0, len(combinations), size)]
         outcomes: list[Ran | Skipped] = []
-        for _, some in self._each_of([partial(run_batch, parcel, batch) for batch in batches]):
+        for _, some in self._each_of([partial(run_batch, parcel, batch) for batch in self._job.grid.batches(size)]):
             outcomes += some
             self._sweep = self._sweep.model_copy(update={"done": len(outcomes)})
             self._progress(self._sweep)

@@ -89,7 +89,7 @@ class Sandbox:
 def open_sandbox(home: Path, clock: Clock, mode: Mode = "live") -> Iterator[Sandbox]:
     """Run a home folder's books until the block ends. The caller sees to it that no other process does."""
     with ExitStack() as stack:
-        database = stack.enter_context(closing(Database(home / "journal.db")))
+        database = stack.enter_context(closing(Database(home / "journal.db", is_throwaway=mode == "demo")))
         policies = Policies(database)
         keys = Keys(database, home, clock, policies)
         shelf, library, attention = Shelf(database), Library(home), Attention()
