@@ -73,10 +73,11 @@ def folds_table(sweep: Sweep, walk: WalkForward) -> list[list[str]]:
             *map(spelt, fold.settings.values()),
             FIGURES[score](fold.in_sample),
             *(FIGURES[name](fold.out_of_sample) for name in later),
+            "halted" * fold.out_of_sample.halted,
         ]
         for fold in walk.folds
     ]
-    return [["From", *sweep.vary, f"{score} before", *(f"{name} after" for name in later)], *rows]
+    return [["From", *sweep.vary, f"{score} before", *(f"{name} after" for name in later), ""], *rows]
 
 
 class Cell(NamedTuple):

@@ -10,7 +10,7 @@ from sqengine.phrases import counted
 from sqfeeds.symbols import normal_symbol
 from sqfeeds.times import DAY_MS, iso, size_ms, size_name
 from sqtui.cli.history import Days, End, Start, history_of
-from sqtui.cli.output import AsJson, already_there, columns, report
+from sqtui.cli.output import AsJson, Replace, already_there, columns, report
 from sqtui.cli.strategy_source import Source, Zone
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def fetch(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the bars to a CSV or Parquet file.")
     ] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Let --out replace a file.")] = False,
+    replace: Replace = False,
     as_json: AsJson = False,
 ) -> None:
     """Fetch split-adjusted history into the cache, asking only for what it lacks."""

@@ -13,7 +13,7 @@ import typer
 
 from sqengine.phrases import counted
 from sqfeeds.errors import Invalid
-from sqtui.cli.output import AsJson
+from sqtui.cli.output import AsJson, Replace, already_there
 from sqtui.cli.process import local_home, report_fields
 from sqtui.cli.target import SavedHost
 from sqtui.wording import printable, printable_lines
@@ -54,6 +54,7 @@ def export(
     ] = "events",
     form: Annotated[Format | None, typer.Option("--format", help="[default: by the ending of --out, or csv]")] = None,
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="Write this file.  [default: print]")] = None,
+    replace: Replace = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the journal's events, orders, fills, trades, bars or notes as CSV or JSON Lines."""
@@ -69,7 +70,7 @@ def export(
     form = form or (Format.JSONL if out and out.suffix.lower() in (".jsonl", ".ndjson", ".json") else Format.CSV)
     with closing(Snapshot(folder / JOURNAL_FILE)) as journal:
         rows = Export(journal, table, books or (), _secrets(folder))
-        with _destination(out, folder) as stream:
+        with _destination(out, folder, replace) as stream:
             _write(rows, stream, table if as_json and not out else form)
     if out:
         report_fields({"path": str(out), "rows": rows.count}, as_json, f"Wrote {counted(rows.count, 'row')} to {out}.")
@@ -155,7 +156,7 @@ def _secrets(folder: Path) -> list[str]:
 
 
 @contextmanager
-def _destination(out: Path | None, home: Path) -> Iterator[TextIO]:
+def _destination(out: Path | None, home: Path, replace: bool) -> Iterator[TextIO]:
     from sqengine.private_files import replacing, written
 
     if out is None:
@@ -168,6 +169,8 @@ def _destination(out: Path | None, home: Path) -> Iterator[TextIO]:
     path = out.expanduser().resolve()
     if path.exists() and (not path.is_file() or (path.is_relative_to(home) and path.suffix not in (".csv", ".jsonl"))):
         raise Invalid(f"{out} is not a file that an export may replace. Name another, or leave --out out.", "bad_file")
+    if path.exists() and not replace:
+        raise already_there(out)
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
         yield stream
 

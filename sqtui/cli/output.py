@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sqengine.wire.research import Report, Sweep
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Let --out replace a file.")]
 Out = Annotated[
     Path | None, typer.Option("--out", metavar="DIR", help="Write a report here: JSON, CSVs and an HTML page.")
 ]

@@ -123,6 +123,8 @@ def sweep(
     request = checked(
         SweepRequest, fields | {"vary": varied, "rank_by": rank_by, "walk_forward": folds or walk_forward}
     )
+    if both := request.params.keys() & request.vary.keys():
+        raise typer.BadParameter(f"{min(both)} is varied too. Leave one out.", param_hint="--set")
     grid = Grid((library or Library()).basis(request), request)
     first = Needs.of(grid.first_strategy())
     with fetching(first.symbol, request, bars, tz) as (name, fetch):

@@ -17,7 +17,7 @@ from sqtui.reports.tables import drawdowns_pct, months
 _MOST_TRADES, _MOST_TRIALS = 1_000, 20
 
 
-def render_page(report: Report, sweep: Sweep | None) -> str:
+def render_page(report: Report, sweep: Sweep | None, file_hashes: Sequence[str]) -> str:
     pages = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -40,6 +40,7 @@ def render_page(report: Report, sweep: Sweep | None) -> str:
     return pages.get_template("page.html").render(
         report=report,
         sweep=sweep,
+        file_hashes=file_hashes,
         results=results,
         wording=wording,
         equity=_against_holding(report.equity),

@@ -149,7 +149,7 @@ def test_a_backtests_worker_imports_nothing_from_the_current_folder(pushed, tmp_
 
 
 def test_bars_mean_the_same_as_numbers_and_as_text(pushed):
-    prices = ["99.1", "100.00000001", "102.34567891", "9999999.99999999", "9999999.3", "99.7", "98"]
+    prices = ["99.1", "100.00000001", "102.345678915", "9999999.99999999", "9999999.3", "99.7", "1.000000015"]
     spelt = [bar(minute, price) for minute, price in enumerate(prices)]
     numbers = [each | {name: float(each[name]) for name in ("open", "high", "low", "close")} for each in spelt]
     results = [

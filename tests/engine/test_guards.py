@@ -85,7 +85,7 @@ def test_a_stock_day_does_not_end_at_utc_midnight():
 
 def test_trades_a_day_counts_entries_as_they_are_placed(either_side):
     book = either_side(guards={"max_trades_per_day": 2}).buy(2).feed(100).buy(1, limit=50).sell(1)
-    with pytest.raises(Rejected, match="2 entries were placed today"):
+    with pytest.raises(Rejected, match="Entries placed today come to 2"):
         book.buy(1)
     assert book.feed(100, start=TOMORROW).buy(3).feed(100).fills[-1] == "buy 3 at 100"
 

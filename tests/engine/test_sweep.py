@@ -97,6 +97,8 @@ def test_a_trial_that_halted_ranks_after_those_that_lasted_and_does_not_shorten_
         (" 5, 5.0,7 ", [5, 7]),
         ("sma, TRUE,atr:2", ["sma", True, "atr:2"]),
         (range(2, 4), [2, 3]),
+        (np.arange(2, 4), [2, 3]),
+        ([np.int64(2), Decimal("2.5")], [2, 2.5]),
     ],
 )
 def test_values_are_a_range_with_its_end_or_a_list(text, expected):

@@ -10,7 +10,8 @@ from sqengine.books.commands import Command
 from sqengine.books.intake import Close, Intake, Warmup
 from sqengine.books.manifest import Manifest
 from sqengine.books.pending import WAIT_MS, Pending
-from sqengine.journal.writing import Draft, rollup_start
+from sqengine.journal.checksums import tape_checksum
+from sqengine.journal.writing import Draft, TapeRole, rollup_start
 from sqengine.kernel.codes import Intent, State
 from sqengine.strategy.document import Strategy
 from sqengine.trading.controls import cancel_order, find_lot, withdraw_excess_entries
@@ -48,6 +49,7 @@ class Book:
         self.waiting: deque[Command] = deque()
         self.pending: dict[str, Pending] = {}
         self.alarms: dict[str, int] = {}  # when each was last raised
+        self.tape_checksums: dict[TapeRole, int] = {}
         self.last_bar: Bar | None = None
         self.last_arrival_ms = 0
         self.paused_by_operator = False
@@ -125,6 +127,11 @@ class Book:
         """Journal an event that the kernel did not make."""
         self._note_at(time_ms, {"kind": kind, **fields})
 
+    def keep_tape(self, role: TapeRole, bars: Bars) -> None:
+        self.draft.tapes.append((role, bars))
+        self.tape_checksums[role] = self.tape_checksums.get(role, 0) + tape_checksum(bars)
+        self.draft.needs_checkpoint = True
+
     def warm(self, warmup: Warmup | Refusal) -> None:
         """Show the indicators their history, or journal why there is none."""
         self.warmed, trader, made_ms = True, self.trader, self.manifest.created_ms
@@ -132,7 +139,7 @@ class Book:
             self.note("feed", made_ms, code="no_warmup", message=f"Indicators will warm up on live bars. {warmup}")
             return
         for bars in warmup.segments:
-            self.draft.tapes.append(("warmup", bars))
+            self.keep_tape("warmup", bars)
             end_ms = trader.calendar.bar_close(int(bars.time_ms[-1]), bars.size_ms or MINUTE_MS)
             self.origin, self.intake.last = warmup.origin, Close(end_ms, int(bars.close[-1]))
         count = sum(map(trader.warm, warmup.segments))
@@ -335,4 +342,12 @@ class Book:
         self.draft.add_event(event | {"time_ms": time_ms or self.manifest.created_ms})
 
 
-_PLAIN_FIELDS = ("last_arrival_ms", "paused_by_operator", "warmed", "played_out", "concluded", "alarms")
+_PLAIN_FIELDS = (
+    "last_arrival_ms",
+    "paused_by_operator",
+    "warmed",
+    "played_out",
+    "concluded",
+    "alarms",
+    "tape_checksums",
+)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from sqengine.books.book import Book
 from sqengine.books.restoring import read_book, read_manifest
-from sqengine.journal.checksums import bar_checksum, text_checksum
+from sqengine.journal.checksums import bar_checksum, tape_checksum, text_checksum
 from sqengine.journal.faults import UNREADABLE, Damaged
 from sqengine.journal.reading import Reader
 from sqengine.journal.snapshot import Snapshot
@@ -62,6 +62,7 @@ def verify(journal: Snapshot, on_progress: Callable[[int, int], None] = lambda d
                     _check_rollup(journal, number, rollup)
                     book = read_book(reader, number, manifest)
                     _check_checkpoint(reader, book, recount, last_seq, bool(finished))
+                    _check_tapes(journal, book)
         except Discrepancy as fault:
             verdict.faults.append(Fault(run_id=run_id, book=name, seq=fault.seq, message=fault.message))
         except Damaged as damage:
@@ -136,6 +137,18 @@ def _check_checkpoint(reader: Reader, book: Book, recount: Recount, last_seq: in
     for order in book.trader.orders():
         if order_name(order.id) not in recount.orders:
             raise differs(f"rests {order_name(order.id)}, which no event placed")
+
+
+def _check_tapes(journal: Snapshot, book: Book) -> None:
+    sql = "SELECT time_ms, open, high, low, close, volume FROM tapes WHERE book = ? AND role = ?"
+    for role, checksum in book.tape_checksums.items():
+        is_dropped = role == "play" and (book.played_out or book.is_finished)
+        try:
+            is_sound = is_dropped or checksum == tape_checksum(map(Bar._make, journal.rows(sql, (book.number, role))))
+        except UNREADABLE:
+            is_sound = False
+        if not is_sound:
+            raise Discrepancy(None, f"The bars that it {'plays' if role == 'play' else 'warmed on'} have changed.")
 
 
 def _spelt(figure: object) -> str:

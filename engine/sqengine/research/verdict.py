@@ -32,21 +32,23 @@ def judge(best: Report, trials: Sequence[Tried], walk: WalkForward | None, days_
         finding, sentences = "unproven", ["Unproven.", f"{against_luck}.", doubt]
     else:
         finding, sentences = "edge", ["More than luck.", f"{against_luck}."]
+    if best.metrics.halted:
+        sentences.append(f"A guard halted it after {counted(best.metrics.days, 'day')}, and its figures end there.")
+    holding = sharpe(returns_of(best, "buy_and_hold"), days_a_year)
+    if holding is not None and holding >= own > 0:
+        sentences.append(f"Simply holding did as well on the same days, with a Sharpe ratio of {holding:.2f}.")
     if walk:
         sentences.append(
             f"Choosing on the past alone made {walk.return_pct:+z,.1f}% on bars that it had not seen, "
             f"against {walk.buy_and_hold_pct:+z,.1f}% for holding."
         )
-    holding = sharpe(returns_of(best, "buy_and_hold"), days_a_year)
-    if holding is not None and holding >= own > 0:
-        sentences.append(f"Simply holding did as well, with a Sharpe ratio of {holding:.2f}.")
     return Verdict(finding=finding, words=" ".join(sentences), deflated_sharpe=probability, lucky_sharpe=lucky * yearly)
 
 
 def _doubt(best: Report, walk: WalkForward | None) -> str | None:
     metrics = best.metrics
     if metrics.halt:
-        return "But a guard halted it."
+        return "But it did not last."
     if metrics.confidence == "insufficient_history":
         return f"But {counted(metrics.trades, 'trade')} in {counted(metrics.days, 'day')} are too few to go by."
     return "But it did not hold up out of sample." if walk and walk.return_pct <= 0 else None

@@ -130,7 +130,7 @@ class Opening:
         )
         book = Book(manifest)
         if tape:
-            book.draft.tapes.append(("play", _playable(book, tape)))
+            book.keep_tape("play", _playable(book, tape))
         warmup: Warmup | Refusal | None = reel.warmup if reel else None
         try:
             warmup = feeder.warmup_for(book) if feeder else warmup

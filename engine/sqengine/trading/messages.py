@@ -8,7 +8,7 @@ _BLOCKS = {
     Cause.PAUSED: "The book is paused, so it takes no entries. Resume it first.",
     Cause.HALTED: "The book is halted, so it takes no entries. The operator can resume it.",
     Cause.DAILY_LOSS_LIMIT_PCT: "The daily loss limit has blocked entries for the rest of the day.",
-    Cause.MAX_TRADES_PER_DAY: "{figure} entries were placed today, and max_trades_per_day is {bound}.",
+    Cause.MAX_TRADES_PER_DAY: "Entries placed today come to {figure}, and max_trades_per_day is {bound}.",
     Cause.MAX_OPEN_POSITIONS: "Lots and resting entries come to {figure}, and max_open_positions is {bound}.",
     Cause.LOT_LIMIT: "A book holds at most {bound:,} lots and resting entries. Close or cancel some.",
 }

@@ -25,13 +25,20 @@ def _values(given: Any) -> list[Value]:
         ends = [_number(part) for part in given.split(":", 3)]
         is_range = len(ends) > 1 and ends[0] is not None
         given = _range(given, ends) if is_range else [_typed(part.strip()) for part in given.split(",", MAX_TRIALS)]
+    given = given.tolist() if hasattr(given, "tolist") else given  # numpy's and pandas' own
     if not isinstance(given, list | tuple | range) or not given:
         raise problem("bad_values", f"It has no values. {_FORMS}")
     if len(given[: MAX_TRIALS + 1]) > MAX_TRIALS:
         raise problem("too_many_trials", f"It has over {MAX_TRIALS:,} values. Take longer steps.")
+    given = [_as_builtin(each) for each in given]
     if not all(map(_is_value, given)):
         raise problem("bad_values", f"Each value is a number, true, false or a short text. {_FORMS}")
     return list(dict.fromkeys(given))
+
+
+def _as_builtin(value: Any) -> Any:
+    number = value.item() if hasattr(value, "item") else value
+    return _typed(str(number)) if isinstance(number, Decimal) else number
 
 
 def _is_value(value: Any) -> bool:

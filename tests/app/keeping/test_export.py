@@ -84,3 +84,9 @@ def test_a_refused_export_writes_nothing(traded, ask, monkeypatch, tmp_path, arg
     monkeypatch.chdir(tmp_path)
     assert words in ask("export", "--out", "new.csv", *arguments, expect=1)["error"]
     assert (list(tmp_path.glob("*.csv")), ask("verify")["events"]) == ([], 9)
+
+
+def test_a_file_is_replaced_only_when_that_is_asked(traded, ask, tmp_path):
+    (out := tmp_path / "bars.csv").write_text("mine")
+    assert ("--replace" in ask("export", "--out", out, expect=1)["error"], out.read_text()) == (True, "mine")
+    assert ask("export", "--out", out, "--replace")["rows"] == len(out.read_text().splitlines()) - 1

@@ -68,3 +68,20 @@ def test_wrong_arithmetic_is_found_even_under_a_right_checksum(traded, ask, sql,
 def test_a_folder_with_no_journal_is_not_given_one(ask, tmp_path):
     assert ask("verify", tmp_path, expect=1)["code"] == "no_journal"
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [
+        ("DELETE FROM tapes WHERE role = 'play'", "it plays"),
+        ("UPDATE tapes SET close = 'x' WHERE role = 'play'", "it plays"),
+        ("UPDATE tapes SET high = high + 1 WHERE role = 'warmup'", "it warmed on"),
+    ],
+)
+def test_the_bars_of_an_open_replay_are_checked_too(traded, ask, sql, words):
+    traded.direct(name="Replay", replay={"bars": [bar(minute, 100) for minute in range(9)], "warmup": 3})
+    assert ask("verify")["ok"]
+    traded.stop()
+    tamper(traded.home, sql)
+    (fault,) = ask("verify", expect=1)["faults"]
+    assert (fault["book"], words in fault["message"]) == ("Replay", True)

@@ -134,3 +134,10 @@ def test_files_that_are_not_a_reports_are_never_replaced(command):
         refusal = command("backtest", "mine.json", "--bars", "bars.csv", "--out", folder, "--json", expect=1)
         assert json.loads(refusal)["code"] == code
     assert (Path("trades.csv").read_text(), Path("report.html").exists()) == ("mine", False)
+    again = "backtest", "mine.json", "--bars", "bars.csv", "--out", "out"
+    for name in ("strategy.json", "trials.csv"):
+        command(*again)
+        Path("out", name).write_text("mine")
+        assert name in json.loads(command(*again, "--json", expect=1))["error"]
+        assert Path("out", name).read_text() == "mine"
+        Path("out", name).unlink()
