@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -66,9 +66,8 @@ class Calendar:
     def session_at(self, time_ms: int) -> Session:
         """Return the session that holds this time, or the next one while the market is closed."""
         day = self.day_of(time_ms)
-        days = self.sessions(day, day + _LONGEST_CLOSURE_DAYS)
-        ahead = int(((days.close_ms > time_ms) & (days.close_ms > days.open_ms)).argmax())
-        return Session(day + ahead, int(days.open_ms[ahead]), int(days.close_ms[ahead]))
+        session = _first_session_from(self, day)
+        return session if time_ms < session.close_ms else _first_session_from(self, day + 1)
 
     def is_open(self, time_ms: int) -> bool:
         return self.session_at(time_ms).open_ms <= time_ms
@@ -130,6 +129,13 @@ class Calendar:
         days = self.sessions(int(dates[0]), int(dates[-1]))
         rows = dates - days.first_day
         return replace(bars, time_ms=days.open_ms[rows])[days.close_ms[rows] > days.open_ms[rows]]
+
+
+@lru_cache(maxsize=4_096)
+def _first_session_from(calendar: Calendar, day: int) -> Session:
+    days = calendar.sessions(day, day + _LONGEST_CLOSURE_DAYS)
+    ahead = int((days.close_ms > days.open_ms).argmax())
+    return Session(day + ahead, int(days.open_ms[ahead]), int(days.close_ms[ahead]))
 
 
 @cache

@@ -33,6 +33,10 @@ class Holdings(Rows[Holding]):
             self.go_to(self.items.index(last[0]) if last and not own else 0)
             self.call_after_refresh(self._centre)
 
+    def on_resize(self) -> None:
+        if isinstance(self.current, Decimal):
+            self._centre()
+
     def key(self, item: Holding) -> Hashable:
         return None if isinstance(item, Decimal) else item.rung or (item.lot_id if isinstance(item, Lot) else item.id)
 
