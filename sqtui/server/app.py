@@ -55,8 +55,8 @@ def make_app(
         operations.router,
     ]
     keyless = [strategies.open_router, operations.open_router, showcase.router, discovery.router]
-    for routes in (*keyed, *keyless):
-        app.include_router(routes)
+    # Not `include_router`, which builds every route again and matches each request twice.
+    app.router.routes += [route for each in (*keyed, *keyless) for route in each.routes]
     for prefix in ("/v1", "/api/v1"):
         app.include_router(memory.router, prefix=prefix, include_in_schema=prefix == "/v1")
         app.include_router(alerts_socket.router, prefix=prefix)

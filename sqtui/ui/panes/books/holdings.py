@@ -62,7 +62,7 @@ class Holdings(Rows[Holding]):
         )
 
     def _centre(self) -> None:
-        self.scroll_to(y=self.cursor - self.size.height // 2, animate=False, immediate=True)
+        self._scroll(self.cursor - self.size.height // 2)
 
 
 def _level(item: Holding) -> Decimal:
