@@ -63,6 +63,9 @@ class Screen:
         await self.press(key)
         await self.shows(title)
 
+    async def keeps_pressing(self, key, phrase):
+        await self._until(lambda: phrase in self.text() or not self.app.post_message(Key(key, None)), phrase)
+
     async def settles(self):
         """Return the screen's text once it has stopped changing."""
         seen = [self.text()]

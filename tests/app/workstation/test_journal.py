@@ -91,4 +91,4 @@ async def test_outside_text_is_shown_as_text_everywhere(pushed, size):
         await screen.shows("Receipt ·", shown_why)
         await screen.press("y")
         assert "\x1b" not in screen.app.clipboard
-        await screen.opens("end", "setup [/tag]")
+        await screen.keeps_pressing("end", "setup [/tag]")  # the rest of the receipt may still be on its way
