@@ -2,6 +2,7 @@ import gc
 import os
 import sys
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -57,8 +58,8 @@ def own_environment(monkeypatch, tmp_path, absent_vendor):
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
-    """Run the command in this process, which is quicker, and return what it printed."""
+def in_process(monkeypatch, capsys):
+    """Run the command in this process, which is quicker."""
 
     def run(*arguments, expect=0):
         monkeypatch.setattr(sys, "argv", ["sqtui", *map(str, arguments)])
@@ -66,6 +67,12 @@ def command(monkeypatch, capsys):
             main()
         printed = capsys.readouterr()
         assert (ended.value.code or 0) == expect, printed
-        return printed.out
+        return CompletedProcess(arguments, expect, *printed)
 
     return run
+
+
+@pytest.fixture
+def command(in_process):
+    """The same, returning what it printed."""
+    return lambda *arguments, expect=0: in_process(*arguments, expect=expect).stdout

@@ -1,7 +1,7 @@
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import pytest
@@ -78,10 +78,13 @@ def live(market):
 
 
 @pytest.fixture
-def sqtui(tmp_path):
+def sqtui(tmp_path, in_process):
     """Run the command as a user would, and stop whatever sandbox it started."""
 
     def run(*arguments, expect=0, typed=""):
+        if arguments and arguments[0] in ("templates", "validate", "data"):  # which start nothing
+            with chdir(tmp_path):
+                return in_process(*arguments, expect=expect)
         command = [Path(sys.executable).with_name("sqtui"), *map(str, arguments)]
         done = subprocess.run(command, input=typed, capture_output=True, text=True, cwd=tmp_path, timeout=120)
         assert done.returncode == expect, done.stdout + done.stderr

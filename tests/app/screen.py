@@ -33,7 +33,7 @@ class Screen:
         return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
 
     async def shows(self, *phrases, pane=None):
-        await self._until(lambda: all(phrase in self.text(pane) for phrase in phrases), phrases)
+        await self._until(lambda: all(map(self.text(pane).__contains__, phrases)), phrases)
 
     async def drops(self, phrase, pane=None):
         await self._until(lambda: phrase not in self.text(pane), f"no {phrase}")

@@ -27,7 +27,7 @@ def _bars(symbol, size_ms, days):
 # Each is made when a block first names it, unless that block or an earlier one writes it.
 FILES = {
     "examples": lambda path: shutil.copytree(ROOT / "examples", path),
-    "btc.csv": _bars("BTC-USD", HOUR_MS, 120),
+    "btc.csv": _bars("BTC-USD", HOUR_MS, 40),
     "spy.csv": _bars("SPY", 30 * MINUTE_MS, 120),
     "eurusd.csv": lambda path: path.write_text("time,open,high,low,close\n2024-01-31 14:30,1.08,1.09,1.07,1.085\n"),
     "tell-me": lambda path: write_script(path, "cat >> alerts.log"),

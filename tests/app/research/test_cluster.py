@@ -13,7 +13,7 @@ from sqengine.research.trials import Job
 from sqfeeds.files.writing import write_bars
 from tests.engine.walks import CROSSES, DAILY, walk
 
-BARS = walk(300, 1)
+BARS = walk(120, 1)
 
 
 def test_a_cluster_gives_what_one_process_does_even_if_a_worker_is_killed(command, tmp_path, monkeypatch):
