@@ -35,6 +35,7 @@ from sqfeeds.times import HOUR_MS, MINUTE_MS
 from sqtui import Client, background
 from sqtui.home import Home
 
+_IMPORTS = "import httpx, typer; from pydantic import BaseModel"
 DIRECT = {"mode": "direct", "symbol": "BTC-USD", "capital": 100_000, "data_source": "push"}
 
 
@@ -82,6 +83,9 @@ def commands(home: Home) -> None:
 def agents(home: Home) -> None:
     client = Client.local(agent="bench")
     run = client.create_run(DIRECT | {"data_source": "synthetic"}).run_id
+    show(
+        "Importing httpx, pydantic and typer alone", median_ms(partial(_quietly, [sys.executable, "-c", _IMPORTS]), 15)
+    )
     for verb in ("buy 0.01 BTC-USD --sl pct:2", "positions", "account", f"eval rsi(14) BTC-USD --tf 1h --run {run}"):
         command = [SQTUI, "bot", *verb.split(), "--as", "bench", "--json"]
         show(
@@ -127,6 +131,7 @@ def orders(_: Home) -> None:
         show(f"Order to durable acknowledgement{when}, 99th percentile", percentile(acks, 99), most=5)
         show(f"Push one bar that fills an order{when}, median", statistics.median(pushes))
 
+    show("`GET /v1/status`, which does next to nothing", median_ms(client.status, 200))
     trade("")
     with _sweeping(client):
         trade(" during a sweep")
@@ -147,7 +152,7 @@ def year_old_book(home: Home) -> None:
         show(f"{what} of a book with a year of minutes", median_ms(partial(read, run), 9))
     for count in (YEAR_OF_HOURS, 100_000, YEAR_OF_MINUTES):
         request = {"strategy": STRATEGIES["A"], "bars": bars[:count]}
-        show(f"`POST /v1/backtest`, {count:,} bars in the body", median_ms(partial(client.backtest, request), 3))
+        show(f"`POST /v1/backtest`, {count:,} bars in the body", median_ms(partial(client.backtest, request), 5))
     show("Journal on disk", (size() - before) / len(bars), "bytes a bar", most=100)
 
 

@@ -21,7 +21,7 @@ from sqfeeds.errors import Invalid
 P = ParamSpec("P")
 R = TypeVar("R")
 
-COMPILING = "Compiling the kernel for large work. This takes about half a minute, once."
+COMPILING = "Compiling the kernel for large work. This takes up to a minute, once."
 
 # Each is about the number of bars that plain Python runs in the time that the step would take.
 _BARS_A_CALL = 20
@@ -29,7 +29,7 @@ _BARS_WORTH_LOADING = 15_000
 _BARS_WORTH_COMPILING = 400_000
 
 # Reference counting took most of the account loop's time, and code that allocates nothing needs none.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _log = logging.getLogger(__name__)
 _unregistered: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
