@@ -66,17 +66,25 @@ def _fetch_ahead(tape: Tape, index: int) -> None:
 @compilable
 def _next_to_pass(gate: Gate, tape: Tape, index: int, end: int) -> int:
     """Return the first bar from `index` that passes the gate or follows a break, or else `end`."""
-    watches_prices = gate.low > 0 or gate.high < NEVER
     while index < end and index + _STRIDE <= len(tape.time_ms):
         _fetch_ahead(tape, index)
-        before_ms, last_ms = tape.time_ms[index - 1], tape.time_ms[index + _STRIDE - 1]
-        # Where the stride, taken as one bar, would not pass, none of its bars does.
-        may_pass = watches_prices or last_ms >= gate.due_ms or follows_break(gate, before_ms, last_ms)
-        offset = _first_to_pass(gate, tape, index, _STRIDE) if may_pass else _STRIDE
+        offset = _first_to_pass(gate, tape, index, _STRIDE) if _stride_may_pass(gate, tape, index) else _STRIDE
         index += offset
         if offset < _STRIDE:
             return min(index, end)
     return end if index >= end else index + _first_to_pass(gate, tape, index, end - index)
+
+
+@compilable
+def _stride_may_pass(gate: Gate, tape: Tape, start: int) -> bool:
+    """Where a stride taken as one bar would not pass, none of its bars does."""
+    last_ms = tape.time_ms[start + _STRIDE - 1]
+    passes = last_ms >= gate.due_ms or follows_break(gate, tape.time_ms[start - 1], last_ms)
+    if gate.low > 0 or gate.high < NEVER:
+        lows, highs = tape.low[start:], tape.high[start:]
+        for offset in range(_STRIDE):
+            passes |= passes_gate(gate, 0, lows[offset], highs[offset])
+    return passes
 
 
 @compilable

@@ -15,6 +15,7 @@ from sqengine.strategy.findings import checked
 from sqengine.strategy.forms import Costs
 from sqengine.strategy.lints import ladder_against_price
 from sqengine.strategy.setup import Setup
+from sqengine.trading.events import trades_in
 from sqengine.trading.trader import Outcome, Trader
 from sqengine.wire import replies
 from sqengine.wire.research import Report
@@ -44,7 +45,7 @@ class BacktestResult:
 
     @cached_property
     def trades(self) -> list[replies.Trade]:
-        return [replies.Trade(**trade) for event in self._decoded(Kind.FILL) for trade in event.get("trades", ())]
+        return [replies.Trade(**trade) for recorded in self._outcome.recorded for trade in trades_in(recorded)]
 
     @cached_property
     def english(self) -> str:

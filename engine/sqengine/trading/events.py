@@ -51,10 +51,7 @@ class Decoder:
         self._rulebook = rulebook
 
     def events(self, recorded: Recorded, only: Kind | None = None) -> Iterator[Event]:
-        closed = defaultdict(list)
-        trades = recorded.trades.tolist() if only in (None, Kind.FILL) else []
-        for trade in cast(Iterator[Trade], map(_TradeTuple._make, trades)):
-            closed[trade.row].append(trade)
+        closed = _closed_by_row(recorded) if only in (None, Kind.FILL) else {}
         rows, signals = recorded.rows, 0
         places: Sequence[int] = range(len(rows))
         if only is not None:
@@ -78,7 +75,7 @@ class Decoder:
                     rung_terms(row.qty, recorded.qty_scale, row.price, row.lot_id) if row.rung else self._order(row)
                 )
             elif row.kind == Kind.FILL:
-                event |= _fill(row, closed[index], recorded.qty_scale)
+                event |= _fill(row, closed.get(index, []), recorded.qty_scale)
             else:
                 event |= _notice(row)
             yield event
@@ -109,18 +106,40 @@ class Decoder:
         return {"type": "market", "size": {"type": "position_pct", "value": fixed_text(pct)}, "reduce_only": True}
 
 
+def trades_in(recorded: Recorded) -> Iterator[Event]:
+    """Yield the trades alone, as their fills hold them."""
+    closed = _closed_by_row(recorded)
+    for row, trades in zip(recorded.rows[list(closed)].tolist(), closed.values(), strict=True):
+        yield from _trades(cast(Row, _RowTuple._make(row)), trades, recorded.qty_scale)
+
+
+def _closed_by_row(recorded: Recorded) -> dict[int, list[Trade]]:
+    closed = defaultdict(list)
+    for trade in cast(Iterator[Trade], map(_TradeTuple._make, recorded.trades.tolist())):
+        closed[trade.row].append(trade)
+    return closed
+
+
+def _flags(row: Row) -> list[str]:
+    return [name for name, bit in FILL_FLAGS.items() if row.flags & bit]
+
+
 def _fill(row: Row, closed: list[Trade], qty_scale: int) -> Event:
-    flags = [name for name, bit in FILL_FLAGS.items() if row.flags & bit]
     fill = {
         "qty": fixed_text(row.qty, qty_scale),
         "price": fixed_text(row.price),
         "fee": fixed_text(row.fee),
-        "flags": flags,
+        "flags": _flags(row),
     }
     if not closed:
         return fill | _exits(row)
-    reason = word(Cause, row.cause)
-    trades = [
+    pnl = fixed_text(sum(trade.pnl for trade in closed))
+    return fill | {"exit_reason": word(Cause, row.cause), "pnl": pnl, "trades": _trades(row, closed, qty_scale)}
+
+
+def _trades(row: Row, closed: list[Trade], qty_scale: int) -> list[Event]:
+    price, reason, flags = fixed_text(row.price), word(Cause, row.cause), _flags(row)
+    return [
         {
             "lot_id": lot_name(trade.lot_id),
             "side": position_word(-row.side),
@@ -128,7 +147,7 @@ def _fill(row: Row, closed: list[Trade], qty_scale: int) -> Event:
             "entry_time_ms": trade.entry_ms,
             "entry_price": fixed_text(trade.entry_price),
             "exit_time_ms": row.time_ms,
-            "exit_price": fill["price"],
+            "exit_price": price,
             "pnl": fixed_text(trade.pnl),
             "return_pct": 100 * trade.pnl * qty_scale / (trade.entry_price * trade.qty),
             "risk": level_text(trade.risk),
@@ -137,7 +156,6 @@ def _fill(row: Row, closed: list[Trade], qty_scale: int) -> Event:
         }
         for trade in closed
     ]
-    return fill | {"exit_reason": reason, "pnl": fixed_text(sum(trade.pnl for trade in closed)), "trades": trades}
 
 
 def _exits(row: Row) -> Event:
