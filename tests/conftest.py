@@ -22,6 +22,11 @@ def pytest_configure():
     gc.set_threshold(50_000)  # as the command does; collecting took a tenth of the run
 
 
+def pytest_collection_modifyitems(items):
+    """The compiler takes longest, so it starts first."""
+    items.sort(key=lambda item: item.path.name != "test_compiled.py")
+
+
 def pytest_collection_finish():
     gc.freeze()
 

@@ -25,9 +25,7 @@ def mark_bars(desk: Desk, tape: Tape, first: int, last: int) -> tuple[int, bool]
     """
     account, tally = desk.account, desk.tally
     end = _next_to_pass(desk.gate, tape, first + 1, last + 1)
-    equities = tape.equity[first:end]
-    least, most = _fill_equities(account, tape.close[first:end], equities)
-    count, guarded = _note_equities(desk, equities, least, most)
+    count, guarded = _mark_closes(desk, tape.close[first:end], tape.equity[first:end])
 
     index = first + count - 1
     account.equity = tape.equity[index]
@@ -99,33 +97,15 @@ def _first_to_pass(gate: Gate, tape: Tape, start: int, count: int) -> int:
 
 
 @compilable
-def _fill_equities(account: Account, closes: Ints, equities: Ints) -> tuple[int, int]:
-    """Write the equity at each close, and return the least and the most."""
-    cash, position, qty_scale = account.cash, account.position, account.qty_scale
-    if position == 0:
-        for offset in range(len(equities)):
-            equities[offset] = cash
-        return cash, cash
-    lowest, highest = NEVER, 0
-    for offset in range(len(equities)):
-        lowest, highest = min(lowest, int(closes[offset])), max(highest, int(closes[offset]))
-    if is_modest(position, qty_scale, highest):
-        for offset in range(len(equities)):
-            equities[offset] = cash + modest_worth(position, qty_scale, int(closes[offset]))
-        ends = modest_worth(position, qty_scale, lowest), modest_worth(position, qty_scale, highest)
-    else:
-        for offset in range(len(equities)):
-            equities[offset] = cash + signed_worth(position, qty_scale, int(closes[offset]))
-        ends = signed_worth(position, qty_scale, lowest), signed_worth(position, qty_scale, highest)
-    return cash + min(ends), cash + max(ends)
-
-
-@compilable
-def _note_equities(desk: Desk, equities: Ints, least: int, most: int) -> tuple[int, bool]:
+def _mark_closes(desk: Desk, closes: Ints, equities: Ints) -> tuple[int, bool]:
     """Take in closes up to one that needs the guards. Return how many, and whether there was one."""
     account, tally = desk.account, desk.tally
+    least, most, modest = _equity_range(account, closes)
     floor = _floor(desk)
-    if least > floor and most <= min(account.peak, tally.high_water, MAX_VALUE):
+    is_quiet = least > floor and most <= min(account.peak, tally.high_water, MAX_VALUE)
+    start = len(closes) - 1 if is_quiet and desk.output.skimming else 0
+    _fill_equities(account, closes[start:], equities[start:], modest)
+    if is_quiet:
         note_equity(tally, least)
         return len(equities), False
     for offset in range(len(equities)):
@@ -145,3 +125,34 @@ def _floor(desk: Desk) -> int:
     if not is_active(desk):
         return -NEVER
     return max(loss_floor(desk.account.peak, desk.terms.max_drawdown_pct), day_floor(desk))
+
+
+@compilable
+def _equity_range(account: Account, closes: Ints) -> tuple[int, int, bool]:
+    """Return the least and the most equity at these closes, and whether the position `is_modest` at them all."""
+    cash, position, qty_scale = account.cash, account.position, account.qty_scale
+    if position == 0:
+        return cash, cash, True
+    lowest, highest = NEVER, 0
+    for offset in range(len(closes)):
+        lowest, highest = min(lowest, int(closes[offset])), max(highest, int(closes[offset]))
+    modest = is_modest(position, qty_scale, highest)
+    if modest:
+        ends = modest_worth(position, qty_scale, lowest), modest_worth(position, qty_scale, highest)
+    else:
+        ends = signed_worth(position, qty_scale, lowest), signed_worth(position, qty_scale, highest)
+    return cash + min(ends), cash + max(ends), modest
+
+
+@compilable
+def _fill_equities(account: Account, closes: Ints, equities: Ints, modest: bool) -> None:
+    cash, position, qty_scale = account.cash, account.position, account.qty_scale
+    if position == 0:
+        for offset in range(len(equities)):
+            equities[offset] = cash
+    elif modest:
+        for offset in range(len(equities)):
+            equities[offset] = cash + modest_worth(position, qty_scale, int(closes[offset]))
+    else:
+        for offset in range(len(equities)):
+            equities[offset] = cash + signed_worth(position, qty_scale, int(closes[offset]))

@@ -91,6 +91,7 @@ class Output(Record):
     rows: int
     trades: int
     muted: bool  # replaying journalled bars: keep up with them, and decide nothing anew
+    skimming: bool  # only the equity at the last close of each day and block will be read
 
 
 class Lot(Record):

@@ -127,12 +127,13 @@ class Trader:
         return Outcome(bars if done == len(bars) else bars[:done], equity[:done], recorded)
 
     def skim(self, block: Bars, before: "Trader") -> Ints:
-        """Trade one block of any length and return its equities, keeping no events.
+        """Trade one block of any length, keeping no events. Of its equities, only each day's last is sure to be set.
 
         It takes the emptied tables of the trader `before` it, so that traders who take turns need only one set.
         """
         jit.expect_bars(len(block))
         self.desk = self.desk._replace(rows=before.desk.rows, trades=before.desk.trades)
+        self.desk.output.skimming = True
         equity = np.empty(len(block), np.int64)
         return equity[: 0 if self._has_ended() else self._run_block(block, equity, None)]
 
