@@ -83,7 +83,7 @@ def copied(records: np.ndarray[Any, Any] | np.void) -> np.ndarray[Any, Any]:
 
 
 def _blank(layout: np.dtype[Any], length: int) -> np.ndarray[Any, Any]:
-    return np.frombuffer(bytearray(length * layout.itemsize), layout)
+    return np.ndarray(length, layout, bytearray(length * layout.itemsize))
 
 
 def _field(name: str, kind: type) -> property:
