@@ -165,7 +165,7 @@ def hosting(spelling, upstream_url):
     """Yield a server with a `url`, and the `requests` that it has had."""
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as host,
-        httpx.Client(base_url=upstream_url, verify=False, trust_env=False) as upstream,
+        httpx.Client(base_url=upstream_url, verify=False, trust_env=False, timeout=None) as upstream,
     ):
         host.spelling, host.upstream, host.requests = spelling, upstream, []
         host.url = f"http://127.0.0.1:{host.server_address[1]}"
