@@ -119,7 +119,11 @@ def value_all(cases, results):
 
 
 def test_the_quick_value_of_a_modest_position_is_exact():
-    dice, cases = random.Random(2), []
+    # These products lie on either side of where 64 bits wrap.
+    cases = [
+        (side * (2**63 // price + more), 10**8, price) for price in range(7, 500) for side in (1, -1) for more in (0, 1)
+    ]
+    dice = random.Random(2)
     while len(cases) < 50_000:
         qty_scale, price = 10 ** dice.randint(0, 8), dice.getrandbits(dice.randint(1, 50)) + 1
         price = dice.choice([price, max(price - price % qty_scale + dice.randint(-1, 1), 1)])

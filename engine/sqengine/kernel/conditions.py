@@ -4,12 +4,12 @@ Truth has three values, so that a trigger that is warming up holds neither way, 
 """
 
 from enum import IntEnum, auto
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sqengine.kernel.jit import Pass, compilable
+from sqengine.kernel.jit import Pass, compilable, compiled_as
 from sqengine.kernel.records import Record
 from sqfeeds.bars import Floats
 
@@ -50,10 +50,19 @@ def side_of(left: float, right: float) -> int:
     return ABOVE if left >= right - EQUAL_WITHIN * abs(left) else BELOW
 
 
+def _as_byte(value: int) -> Any:
+    return np.int8(value)
+
+
+@compiled_as(_as_byte)
+def _narrow(value: int) -> int:
+    return value
+
+
 @compilable
 def on_edge(edge: int, previous: int, side: int) -> int:
     # Bitwise and in bytes, so that the column pass takes 32 bars at a time.
-    wanted = np.int8(ABOVE if (edge == Edge.IS_ABOVE) | (edge == Edge.CROSSES_ABOVE) else BELOW)
+    wanted = _narrow(ABOVE if (edge == Edge.IS_ABOVE) | (edge == Edge.CROSSES_ABOVE) else BELOW)
     needs_cross = (edge == Edge.CROSSES_ABOVE) | (edge == Edge.CROSSES_BELOW)
     crossed = (previous != wanted) & (previous != WARMING)
     holds = (side == wanted) & (crossed | (not needs_cross))

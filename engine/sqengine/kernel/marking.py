@@ -1,20 +1,15 @@
-"""Marking equity at each close. Nearly every bar of a long run is spent here and nowhere else.
+"""Marking equity at each close.
 
-Each loop does one thing to slices, with no early exit inside a stride, so that the compiler can vectorise it.
+Each loop does one thing to slices, so that the compiler can vectorise it.
 """
 
 from sqengine.kernel.codes import NEVER
-from sqengine.kernel.gate import follows_break, passes_gate
 from sqengine.kernel.guards import day_floor, is_active, loss_floor
 from sqengine.kernel.jit import compilable
 from sqengine.kernel.money import MAX_VALUE, is_modest, modest_worth, signed_worth
-from sqengine.kernel.prefetching import prefetch
-from sqengine.kernel.state import Account, Desk, Gate, Tally, Tape
+from sqengine.kernel.scanning import next_to_pass
+from sqengine.kernel.state import Account, Desk, Tally, Tape
 from sqfeeds.bars import Ints
-
-_STRIDE = 16
-_LOOK_AHEAD = 256
-_BARS_A_CACHE_LINE = 8
 
 
 @compilable
@@ -24,7 +19,7 @@ def mark_bars(desk: Desk, tape: Tape, first: int, last: int) -> tuple[int, bool]
     Return the last bar marked, and whether its close needs the guards.
     """
     account, tally = desk.account, desk.tally
-    end = _next_to_pass(desk.gate, tape, first + 1, last + 1)
+    end = next_to_pass(desk.gate, tape, first + 1, last + 1)
     count, guarded = _mark_closes(desk, tape.close[first:end], tape.equity[first:end])
 
     index = first + count - 1
@@ -46,54 +41,6 @@ def note_equity(tally: Tally, equity: int) -> None:
     elif equity < tally.trough:
         tally.trough = equity
         tally.max_drawdown = max(tally.max_drawdown, float(tally.high_water - equity) / float(tally.high_water))
-
-
-@compilable
-def _fetch_ahead(tape: Tape, index: int) -> None:
-    """A long run's bars are not in the processor's cache, and waiting for them took half of the loop's time."""
-    for ahead in range(index + _LOOK_AHEAD, index + _LOOK_AHEAD + _STRIDE, _BARS_A_CACHE_LINE):
-        prefetch(tape.time_ms, ahead)
-        prefetch(tape.open, ahead)
-        prefetch(tape.high, ahead)
-        prefetch(tape.low, ahead)
-        prefetch(tape.close, ahead)
-        prefetch(tape.volume, ahead)
-        prefetch(tape.equity, ahead)
-
-
-@compilable
-def _next_to_pass(gate: Gate, tape: Tape, index: int, end: int) -> int:
-    """Return the first bar from `index` that passes the gate or follows a break, or else `end`."""
-    while index < end and index + _STRIDE <= len(tape.time_ms):
-        _fetch_ahead(tape, index)
-        offset = _first_to_pass(gate, tape, index, _STRIDE) if _stride_may_pass(gate, tape, index) else _STRIDE
-        index += offset
-        if offset < _STRIDE:
-            return min(index, end)
-    return end if index >= end else index + _first_to_pass(gate, tape, index, end - index)
-
-
-@compilable
-def _stride_may_pass(gate: Gate, tape: Tape, start: int) -> bool:
-    """Where a stride taken as one bar would not pass, none of its bars does."""
-    last_ms = tape.time_ms[start + _STRIDE - 1]
-    passes = last_ms >= gate.due_ms or follows_break(gate, tape.time_ms[start - 1], last_ms)
-    if gate.low > 0 or gate.high < NEVER:
-        lows, highs = tape.low[start:], tape.high[start:]
-        for offset in range(_STRIDE):
-            passes |= passes_gate(gate, 0, lows[offset], highs[offset])
-    return passes
-
-
-@compilable
-def _first_to_pass(gate: Gate, tape: Tape, start: int, count: int) -> int:
-    earlier, times, lows, highs = tape.time_ms[start - 1 :], tape.time_ms[start:], tape.low[start:], tape.high[start:]
-    found = count
-    for offset in range(count):
-        now_ms = times[offset]
-        passes = follows_break(gate, earlier[offset], now_ms) | passes_gate(gate, now_ms, lows[offset], highs[offset])
-        found = min(found, offset if passes else count)
-    return found
 
 
 @compilable

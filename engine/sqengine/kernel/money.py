@@ -106,9 +106,9 @@ def is_modest(position: int, qty_scale: int, price: int) -> bool:
 def _modest_worth_in_floats(position: int, qty_scale: int, price: int) -> int:
     float_price = np.int64(price + _CARRIER_BITS).view(np.float64) - _CARRIER
     nearest = int(np.float64(float_price * (position / qty_scale) + _CARRIER).view(np.int64)) - _CARRIER_BITS
-    return nearest - (
-        price * position - nearest * qty_scale < 0
-    )  # the products may wrap, but their difference is small
+    # The products may wrap, which only unsigned numbers do reliably, but their difference is small.
+    excess = np.uint64(price) * np.uint64(position) - np.uint64(nearest) * np.uint64(qty_scale)
+    return nearest - int(np.int64(excess) < 0)
 
 
 @compiled_as(_modest_worth_in_floats)
