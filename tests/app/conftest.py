@@ -6,20 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from sqengine.sandbox.workers import Workers
 from sqfeeds.clock import FileClock
 from sqtui import background
 from sqtui.home import Home
 from tests.app.desk import START, Served
 from tests.app.markets import rising
 from tests.standins import STAND_INS
-
-
-@pytest.fixture(autouse=True)
-def quick_backtests(request, monkeypatch):
-    """A worker takes a second to start, so only the tests of research and of real processes have any."""
-    if request.path.parent.name != "research":
-        monkeypatch.setattr(Workers, "run", lambda _, work, *arguments: work(*arguments))
 
 
 @pytest.fixture

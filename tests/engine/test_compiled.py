@@ -16,6 +16,7 @@ from sqengine.strategy.library import Library
 from sqengine.strategy.templates import TEMPLATES
 from sqengine.wire.requests import RenderRequest
 from sqfeeds import read_bars
+from sqfeeds.times import MINUTE_MS
 from tests.engine.books import FREE, Book, form
 from tests.engine.scenarios import scenarios
 from tests.engine.walks import CROSSES, DAILY, walk
@@ -136,6 +137,15 @@ def test_the_quick_value_of_a_modest_position_is_exact():
     results = np.empty(len(cases), np.int64)
     jit.Pass(value_all)(np.array(cases), results)
     assert results.tolist() == [signed_worth(*case) for case in cases]
+
+
+def test_a_compiled_sweep_of_minutes_equals_each_backtest_in_plain_python():
+    bars, fixed = walk(4_000, 3, size=MINUTE_MS), {"timeframe": "1m", "max_drawdown_pct": 100}
+    for trial in sweep("ema_cross", bars, {"fast": [5, 20], "stop_atr": [0, 2]}, params=fixed).trials:
+        strategy = Library().render("ema_cross", RenderRequest(params=fixed | trial.settings)).strategy
+        with jit.running(compiled=False):
+            assert trial.metrics == backtest(strategy, bars).metrics
+        assert trial.metrics.trades and trial.metrics.sharpe
 
 
 def test_about_one_random_walk_in_twenty_passes_for_an_edge_and_nearly_every_planted_one():

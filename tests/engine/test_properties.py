@@ -20,7 +20,7 @@ from tests.engine.scenarios import Scenario, random_bars, random_scenario, scena
 UNIT = Decimal("0.00000001")
 
 cut_points = st.sets(st.integers(1, 119), min_size=1, max_size=12)
-quick = settings(max_examples=20)
+quick = settings(max_examples=30)
 
 
 def outcome(book):

@@ -56,6 +56,7 @@ def _as_byte(value: int) -> Any:
 
 @compiled_as(_as_byte)
 def _narrow(value: int) -> int:
+    """A byte when compiled. In Python, a numpy scalar would be many times slower than an int."""
     return value
 
 

@@ -42,7 +42,7 @@ def compilable(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def compiled_as(stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Like `compilable`, for a function that leans on Python's unbounded integers."""
+    """Like `compilable`, but compiled code calls the stand-in, which must give the same results."""
 
     def register(function: Callable[P, R]) -> Callable[P, R]:
         _unregistered.append((function, stand_in))
