@@ -51,7 +51,7 @@ async def take(shot: Shot, client: Client, rejoin: object = None) -> None:
 
 
 if __name__ == "__main__":
-    os.environ["TZ"] = "UTC"
+    os.environ.update(TZ="UTC", SQTUI_KERNEL="python")  # the sweep would otherwise wait for the compiler
     time.tzset()
     with TemporaryDirectory() as folder:
         empty = Served(Path(folder) / "empty", "no-feeds")
